@@ -1,0 +1,179 @@
+#include "search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
+#define DISPATCHED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define DISPATCHED
+#endif
+
+#if defined(__GNUC__)
+#define INLINED inline __attribute__((always_inline))
+#else
+#define INLINED inline
+#endif
+
+namespace spherefit {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr Index kBlock = 16;         // points scored between chances to abandon a tuple
+constexpr double kDependent = 1e-13;  // relative size below which a point adds no constraint
+
+// Terms is the number of lifted coordinates, or 0 where only `terms` knows it.
+template <Index Terms>
+INLINED double block_cost(const Cloud& cloud, const double* sphere, Index begin, Index size) {
+    const Index terms = Terms ? Terms : cloud.terms;
+    double power[kBlock];
+    for (Index i = 0; i < size; ++i) power[i] = sphere[terms - 1];
+    for (Index j = 0; j < terms - 1; ++j) {
+        const double* row = cloud.row(j) + begin;
+        for (Index i = 0; i < size; ++i) power[i] += sphere[j] * row[i];
+    }
+    const double* weight = cloud.row(terms) + begin;
+    const double bend = 4 * sphere[terms - 2];
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Index i = 0; i < size; ++i)
+        sum += weight[i] * std::abs(power[i]) / (1 + std::sqrt(std::abs(1 + bend * power[i])));
+    return 2 * sum;
+}
+
+template <Index Terms>
+INLINED double cost_in(const Cloud& cloud, const double* sphere, double limit) {
+    double sum = 0;
+    Index begin = 0;
+    for (; begin + kBlock <= cloud.count; begin += kBlock) {
+        sum += block_cost<Terms>(cloud, sphere, begin, kBlock);
+        if (sum >= limit) return sum;
+    }
+    return sum + block_cost<Terms>(cloud, sphere, begin, cloud.count - begin);
+}
+
+// The weighted sum of distances, or some value of at least `limit`.
+DISPATCHED double cost_below(const Cloud& cloud, const double* sphere, double limit) {
+    switch (cloud.terms) {
+        case 4: return cost_in<4>(cloud, sphere, limit);
+        case 5: return cost_in<5>(cloud, sphere, limit);
+        case 6: return cost_in<6>(cloud, sphere, limit);
+        default: return cost_in<0>(cloud, sphere, limit);
+    }
+}
+
+// Scales to |B|^2 - 4AC = 1 with A >= 0.
+bool normalise(double* sphere, Index terms) {
+    double norm = -4 * sphere[terms - 2] * sphere[terms - 1];
+    for (Index j = 0; j < terms - 2; ++j) norm += sphere[j] * sphere[j];
+    if (!(norm > 0)) return false;
+    const double factor = std::copysign(1 / std::sqrt(norm), sphere[terms - 2]);
+    for (Index j = 0; j < terms; ++j) sphere[j] *= factor;
+    return true;
+}
+
+}  // namespace
+
+Podium::Podium(double* spheres, double* costs, Index places, Index terms)
+    : spheres_(spheres), costs_(costs), places_(places), terms_(terms) {
+    std::fill_n(costs, places, kInfinity);
+}
+
+void Podium::offer(const double* sphere, double cost) {
+    if (!(cost < cost_to_beat())) return;
+    const Index place = std::upper_bound(costs_, costs_ + places_, cost) - costs_;
+    std::copy_backward(costs_ + place, costs_ + places_ - 1, costs_ + places_);
+    std::copy_backward(spheres_ + place * terms_, spheres_ + (places_ - 1) * terms_,
+                       spheres_ + places_ * terms_);
+    costs_[place] = cost;
+    std::copy_n(sphere, terms_, spheres_ + place * terms_);
+}
+
+Search::Search(Cloud cloud, double low, double high, Podium podium,
+               const std::atomic<bool>* cancelled)
+    : cloud_(cloud), low_(low), high_(high), podium_(podium), cancelled_(cancelled),
+      families_((cloud.terms * cloud.terms + 1) * cloud.terms) {
+    for (Index j = 0; j < cloud.terms; ++j) family(0)[j * cloud.terms + j] = 1;
+}
+
+// One step of Gaussian elimination, shared by all the tuples that begin alike.
+bool Search::pass_through(Index depth, Index point) {
+    const Index terms = cloud_.terms, size = terms - depth;
+    const double* from = family(depth);
+    double* power = family(terms);
+    Index pivot = 0;
+    double magnitude = 0;
+    for (Index v = 0; v < size; ++v) {
+        double sum = 0;
+        for (Index j = 0; j < terms; ++j) {
+            const double term = from[v * terms + j] * cloud_.row(j)[point];
+            sum += term;
+            magnitude += std::abs(term);
+        }
+        power[v] = sum;
+        if (std::abs(sum) > std::abs(power[pivot])) pivot = v;
+    }
+    if (!(std::abs(power[pivot]) > kDependent * magnitude)) return false;
+    double* to = family(depth + 1);
+    for (Index v = 0; v < size; ++v) {
+        if (v == pivot) continue;
+        const double ratio = power[v] / power[pivot];
+        for (Index j = 0; j < terms; ++j)
+            *to++ = from[v * terms + j] - ratio * from[pivot * terms + j];
+    }
+    return true;
+}
+
+void Search::score(double* sphere) {
+    const Index terms = cloud_.terms;
+    if (!normalise(sphere, terms)) return;
+    const double bend = sphere[terms - 2];
+    const double allowed = std::clamp(bend, 0.5 / high_, 0.5 / low_);
+    if (allowed != bend) {
+        // Keep the surface's point nearest the origin, and its normal there.
+        const double slope = std::sqrt(std::abs(1 + 4 * bend * sphere[terms - 1]));
+        const double gap = 2 * sphere[terms - 1] / (1 + slope);
+        const double ratio = slope > 0 ? (1 + 2 * allowed * gap) / slope : 0;
+        for (Index j = 0; j < terms - 2; ++j) sphere[j] *= ratio;
+        sphere[terms - 2] = allowed;
+        sphere[terms - 1] = slope > 0 ? gap * (1 + allowed * gap) : -0.25 / allowed;
+    }
+    podium_.offer(sphere, cost_below(cloud_, sphere, podium_.cost_to_beat()));
+}
+
+void Search::extend(Index depth, Index begin, Index end) {
+    const Index wanted = cloud_.terms - 1 - depth;
+    if (wanted == 0) return score(family(depth));
+    if (cancelled_ && cancelled_->load(std::memory_order_relaxed)) return;
+    for (Index point = begin; point + wanted <= end; ++point)
+        if (pass_through(depth, point)) extend(depth + 1, point + 1, end);
+}
+
+void Search::tuples_from(Index first, Index end) {
+    if (pass_through(0, first)) extend(1, first + 1, end);
+}
+
+bool Search::through(const Index* tuple, double* sphere) {
+    const Index terms = cloud_.terms;
+    for (Index depth = 0; depth < terms - 1; ++depth)
+        if (!pass_through(depth, tuple[depth])) return false;
+    std::copy_n(family(terms - 1), terms, sphere);
+    return normalise(sphere, terms);
+}
+
+void spherefit_search(const double* cloud, Index terms, Index count, Index members, double low,
+                      double high, double* spheres, double* costs, Index places) {
+    Search search({cloud, terms, count}, low, high, {spheres, costs, places, terms});
+    for (Index first = 0; first < members; ++first) search.tuples_from(first, members);
+}
+
+void spherefit_through(const double* cloud, Index terms, Index count, const Index* tuples,
+                       Index tuple_count, double* spheres) {
+    Search search({cloud, terms, count}, 0, kInfinity, {nullptr, nullptr, 0, terms});
+    for (Index t = 0; t < tuple_count; ++t)
+        if (!search.through(tuples + t * (terms - 1), spheres + t * terms))
+            std::fill_n(spheres + t * terms, terms, std::numeric_limits<double>::quiet_NaN());
+}
+
+}  // namespace spherefit

@@ -1,0 +1,36 @@
+"""Fit circles and spheres to noisy points, in any dimension."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._cost import cost as cost
+    from ._exhaustive import exhaustive as exhaustive
+    from ._fit import fit as fit
+    from ._result import Fit as Fit
+    from .errors import DegenerateError as DegenerateError
+    from .errors import InputError as InputError
+    from .errors import TooLargeError as TooLargeError
+
+# Names load on first use, so that `spherefit --help` does not wait for Numba.
+_HOMES = {
+    "DegenerateError": "errors",
+    "Fit": "_result",
+    "InputError": "errors",
+    "TooLargeError": "errors",
+    "cost": "_cost",
+    "exhaustive": "_exhaustive",
+    "fit": "_fit",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,13 @@
+"""What spherefit raises when the input, rather than the program, is at fault."""
+
+
+class InputError(ValueError):
+    """The input is malformed or out of range."""
+
+
+class DegenerateError(InputError):
+    """The points do not determine a sphere."""
+
+
+class TooLargeError(InputError):
+    """The work asked for is past a stated limit."""
