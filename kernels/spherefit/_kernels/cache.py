@@ -9,6 +9,8 @@ from typing import Any
 
 from numba.core import caching
 
+from . import notice
+
 _FOLDER = Path(__file__).parent
 
 
@@ -53,6 +55,12 @@ class _Implementation(caching.CompileResultCacheImpl):
 
 class KernelCache(caching.FunctionCache):
     _impl_class = _Implementation
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        compiled = super().load_overload(sig, target_context)
+        if compiled is None and notice.before_compiling:
+            notice.before_compiling()
+        return compiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):

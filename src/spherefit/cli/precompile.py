@@ -1,0 +1,42 @@
+"""``spherefit precompile``: fill the kernel cache, so that no later call waits for a compiler."""
+
+import argparse
+import time
+from collections.abc import Callable
+
+import spherefit as sf
+
+from . import options, status
+
+_EXAMPLES = """
+    spherefit precompile
+    NUMBA_CACHE_DIR=/var/cache/spherefit spherefit precompile
+"""
+
+
+def _fits() -> None:
+    for d in (2, 3, 4, 5):
+        for n in (200, 300_000):
+            points = sf.simulate_sphere(n, d, noise=0.01, outliers=0.2)
+            found = sf.fit(points)
+            sf.cost(points, found.center, found.radius)
+        sf.exhaustive(points[:10])
+
+
+# Each step calls a feature in every way that compiles something new.
+_STEPS: dict[str, Callable[[], None]] = {
+    "fit": _fits,
+}
+
+
+def register(commands: options.Commands) -> None:
+    options.add_command(
+        commands, "precompile", _run, "compile every kernel now, for a rig or an image", _EXAMPLES
+    )
+
+
+def _run(args: argparse.Namespace) -> None:
+    for name, step in _STEPS.items():
+        start = time.perf_counter()
+        step()
+        status.say(f"{name}: ready after {time.perf_counter() - start:.1f} s")

@@ -1,0 +1,131 @@
+"""Results on standard output: a record for one result, a table for several, or JSON lines."""
+
+import argparse
+import dataclasses
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from .._progress import progress_bar
+from . import status
+
+Row = dict[str, Any]
+
+
+def fields(result: Any, **more: Any) -> Row:
+    """A result dataclass's fields, then `more`, as plain Python values.
+
+    Fields declared ``repr=False`` (one value per point) are left out; pass what should show.
+    """
+    own = {f.name: getattr(result, f.name) for f in dataclasses.fields(result) if f.repr}
+    return {k: v.tolist() if hasattr(v, "tolist") else v for k, v in (own | more).items()}
+
+
+def display_name(file: str) -> str:
+    """What reports and errors call an input file."""
+    return "<stdin>" if file == "-" else file
+
+
+def report_files(args: argparse.Namespace, analyse: Callable[[str], Sequence[Row]]) -> int:
+    """Report the rows that `analyse` gives for each of ``args.files``; return the exit code.
+
+    A file that fails is named on standard error and the rest still run. A file that gives no
+    rows makes the code `status.NOT_FOUND`. The options are those of `options.add_report`.
+    """
+    rows: list[Row] = []
+    code = status.DONE
+    for file in progress_bar(args.files, unit="file") if len(args.files) > 1 else args.files:
+        try:
+            found = analyse(file)
+        except (status.UsageError, BrokenPipeError):
+            raise
+        except status.EXPECTED as error:
+            code = max(code, status.complain(error, display_name(file)))
+            continue
+        rows += [{"file": display_name(file), **row} for row in found]
+        code = max(code, status.DONE if found else status.NOT_FOUND)
+    if rows and args.output:
+        from .tables import write_table
+
+        write_table(args.output, as_columns(rows))
+    if args.json:
+        for row in rows:
+            print_json(row)
+    elif rows and "-" not in (v for k, v in vars(args).items() if k != "files"):
+        print(format_record(rows[0]) if len(rows) == 1 else format_table(rows))
+    return code
+
+
+def print_json(row: Mapping[str, Any]) -> None:
+    """Print one line of strict JSON, in which NaN and infinity are null."""
+    print(json.dumps(_finite(row), allow_nan=False), flush=True)
+
+
+def _finite(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def axis_names(d: int) -> list[str]:
+    """Headers for d coordinates, which `read_points` knows again: x, y, z, or x1 to xd."""
+    return list("xyz"[:d]) if d <= 3 else [f"x{axis + 1}" for axis in range(d)]
+
+
+def as_columns(rows: Sequence[Row]) -> dict[str, list[Any]]:
+    """Rows as a table's columns. A vector, such as ``center``, becomes ``center_x``, ..."""
+    flat = [_flatten(row) for row in rows]
+    names = dict.fromkeys(name for row in sorted(flat, key=len, reverse=True) for name in row)
+    return {name: [row.get(name) for row in flat] for name in names}
+
+
+def _flatten(row: Row) -> Row:
+    flat: Row = {}
+    for name, value in row.items():
+        if isinstance(value, list | tuple):
+            if value and all(isinstance(item, float) for item in value):
+                axes = axis_names(len(value))
+                flat |= {f"{name}_{axis}": item for axis, item in zip(axes, value, strict=True)}
+            else:
+                flat[name] = " ".join(map(str, value))
+        elif value is not None:
+            flat[name] = value
+    return flat
+
+
+def format_record(row: Row) -> str:
+    """One result, a field on each line. Fields without a value are left out."""
+    shown = {name: _text(name, value) for name, value in row.items() if value not in (None, [])}
+    width = max(map(len, shown))
+    return "\n".join(f"{name:<{width}}  {text}" for name, text in shown.items())
+
+
+def format_table(rows: Sequence[Row]) -> str:
+    """Several results, aligned under one header."""
+    columns = []
+    for name, values in as_columns(rows).items():
+        cells = [name, *(_text(name, value) for value in values)]
+        align = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
+        width = max(map(len, cells))
+        columns.append([align(cell, width) for cell in cells])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _text(name: str, value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "  ".join(_text(name, item) for item in value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        if "error" in name or name == "coverage":
+            return f"{value:.3g}"
+        # Map coordinates keep their micrometres.
+        return f"{value:.6f}" if 100 <= abs(value) < 1e10 else f"{value:.8g}"
+    if value is None:
+        return "-"
+    return str(value) if str(value).isprintable() else ascii(value)

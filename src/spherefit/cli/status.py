@@ -1,0 +1,61 @@
+"""Standard error and exit codes: what the command says beside its results."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._extras import MissingExtraError
+from ..errors import DegenerateError, InputError, TooLargeError
+
+DONE, NOT_FOUND, USAGE, BAD_FILE, DEGENERATE, MISSING_EXTRA, TOO_LARGE = range(7)
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+class UsageError(Exception):
+    """The options contradict each other, or ask for something unsafe."""
+
+
+_CODES: dict[type[Exception], int] = {
+    UsageError: USAGE,
+    DegenerateError: DEGENERATE,
+    TooLargeError: TOO_LARGE,
+    MemoryError: TOO_LARGE,
+    MissingExtraError: MISSING_EXTRA,
+    InputError: BAD_FILE,
+    OSError: BAD_FILE,
+}
+# Raise any of these from a subcommand: the user gets one line and an exit code.
+EXPECTED = tuple(_CODES)
+
+
+def say(message: str) -> None:
+    """Write a line on standard error, above any progress bar."""
+    write = sys.modules["tqdm"].tqdm.write if "tqdm" in sys.modules else print
+    write(f"spherefit: {message}", file=sys.stderr)
+
+
+def complain(error: Exception, file: str | None = None) -> int:
+    """Report one of the `EXPECTED` errors, naming `file`, and return its exit code."""
+    message = str(error) or "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        message, file = error.strerror, error.filename or file
+    if file and not message.startswith(str(file)):
+        message = f"{file}: {message}"
+    say(f"error: {message}")
+    return next(code for kind, code in _CODES.items() if isinstance(error, kind))
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """Explain the wait, once, if a kernel has to be compiled inside the block."""
+    from .._kernels import notice
+
+    def explain() -> None:
+        notice.before_compiling = None
+        say("compiling kernels for this machine; later runs reuse them")
+
+    notice.before_compiling = explain
+    try:
+        yield
+    finally:
+        notice.before_compiling = None

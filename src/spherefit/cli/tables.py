@@ -1,0 +1,84 @@
+"""Tables written to a file or to standard output."""
+
+import csv
+import gzip
+import io
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import IO, Any, cast
+
+import numpy as np
+
+from .._atomic import atomic_write
+from .._progress import progress_bar
+from .status import UsageError
+
+_BATCH = 100_000
+_NOT_WRITTEN = (".xlsx", ".xls", ".npz", ".ply", ".pcd", ".las", ".laz", ".json", ".png")
+
+
+def write_table(path: str, columns: Mapping[str, Any]) -> None:
+    """Write named columns (arrays or lists of one length) whole or not at all, losing no digit.
+
+    The name chooses the format: .npy (with named fields), .parquet, .tsv, or else CSV; text may
+    end in .gz, and ``-`` is CSV on standard output. None is an empty cell.
+    """
+    name = path.lower()
+    if name.endswith(_NOT_WRITTEN):
+        raise UsageError(f"cannot write {path}: tables are .csv, .tsv, .csv.gz, .npy or .parquet")
+    if path == "-":
+        sys.stdout.flush()
+        _write_text(sys.stdout.buffer, columns, ",")
+        return
+    with ExitStack() as stack:
+        file: IO[bytes] = stack.enter_context(atomic_write(path))
+        if name.endswith(".npy"):
+            arrays = [_as_array(column) for column in columns.values()]
+            np.save(file, np.rec.fromarrays(arrays, names=list(columns)), allow_pickle=False)
+        elif name.endswith(".parquet"):
+            import pyarrow.parquet
+
+            pyarrow.parquet.write_table(pyarrow.table(dict(columns)), file)
+        else:
+            if name.endswith(".gz"):
+                packed = gzip.GzipFile("", "wb", compresslevel=1, fileobj=file)
+                file = cast(IO[bytes], stack.enter_context(packed))
+            _write_text(file, columns, "\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
+
+
+def _as_array(column: Any) -> np.ndarray:
+    if isinstance(column, np.ndarray):
+        return column
+    blank = "" if any(isinstance(cell, str) for cell in column) else np.nan
+    return np.array([blank if cell is None else cell for cell in column])
+
+
+def _write_text(file: IO[bytes], columns: Mapping[str, Any], separator: str) -> None:
+    _write_rows(file, [list(columns)], separator)
+    n = len(next(iter(columns.values()), ()))
+    numeric = all(isinstance(c, np.ndarray) and c.dtype.kind in "fiu" for c in columns.values())
+    for start in progress_bar(range(0, n, _BATCH), desc="writing", unit="batch"):
+        batch = [column[start : start + _BATCH] for column in columns.values()]
+        if numeric and n * len(columns) > 3 * _BATCH:  # Enough to repay importing PyArrow.
+            import pyarrow.csv
+
+            options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
+            pyarrow.csv.write_csv(pyarrow.table(batch, names=list(columns)), file, options)
+        else:
+            lists = (c.tolist() if isinstance(c, np.ndarray) else c for c in batch)
+            _write_rows(file, zip(*lists, strict=True), separator)
+
+
+def _write_rows(file: IO[bytes], rows: Any, separator: str) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    writer.writerows([_inert(cell) for cell in row] for row in rows)
+    file.write(text.getvalue().encode(errors="backslashreplace"))
+
+
+def _inert(cell: Any) -> Any:
+    """Keep a spreadsheet from running text, such as a file's name, as a formula."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{cell}"
+    return cell
