@@ -48,12 +48,12 @@ INLINED double cost_in(const Cloud& cloud, const double* sphere, double limit) {
     Index begin = 0;
     for (; begin + kBlock <= cloud.count; begin += kBlock) {
         sum += block_cost<Terms>(cloud, sphere, begin, kBlock);
-        if (sum >= limit) return sum;
+        if (sum > limit) return sum;
     }
     return sum + block_cost<Terms>(cloud, sphere, begin, cloud.count - begin);
 }
 
-// The weighted sum of distances, or some value of at least `limit`.
+// The weighted sum of distances, or some value above `limit`.
 DISPATCHED double cost_below(const Cloud& cloud, const double* sphere, double limit) {
     switch (cloud.terms) {
         case 4: return cost_in<4>(cloud, sphere, limit);
@@ -81,8 +81,14 @@ Podium::Podium(double* spheres, double* costs, Index places, Index terms)
 }
 
 void Podium::offer(const double* sphere, double cost) {
-    if (!(cost < cost_to_beat())) return;
-    const Index place = std::upper_bound(costs_, costs_ + places_, cost) - costs_;
+    if (!(cost <= cost_to_beat() && cost < kInfinity)) return;
+    // Ties are ordered by the spheres themselves, so that no thread's timing decides them.
+    Index place = std::lower_bound(costs_, costs_ + places_, cost) - costs_;
+    for (; place < places_ && costs_[place] == cost; ++place) {
+        const double* rival = spheres_ + place * terms_;
+        if (std::lexicographical_compare(sphere, sphere + terms_, rival, rival + terms_)) break;
+    }
+    if (place == places_) return;
     std::copy_backward(costs_ + place, costs_ + places_ - 1, costs_ + places_);
     std::copy_backward(spheres_ + place * terms_, spheres_ + (places_ - 1) * terms_,
                        spheres_ + places_ * terms_);
@@ -93,7 +99,7 @@ void Podium::offer(const double* sphere, double cost) {
 Search::Search(Cloud cloud, double low, double high, Podium podium,
                const std::atomic<bool>* cancelled)
     : cloud_(cloud), low_(low), high_(high), podium_(podium), cancelled_(cancelled),
-      families_((cloud.terms * cloud.terms + 1) * cloud.terms) {
+      families_((cloud.terms * cloud.terms + 1) * cloud.terms), chosen_(cloud.terms - 1) {
     for (Index j = 0; j < cloud.terms; ++j) family(0)[j * cloud.terms + j] = 1;
 }
 
@@ -115,6 +121,7 @@ bool Search::pass_through(Index depth, Index point) {
         if (std::abs(sum) > std::abs(power[pivot])) pivot = v;
     }
     if (!(std::abs(power[pivot]) > kDependent * magnitude)) return false;
+    chosen_[depth] = point;
     double* to = family(depth + 1);
     for (Index v = 0; v < size; ++v) {
         if (v == pivot) continue;
@@ -125,20 +132,39 @@ bool Search::pass_through(Index depth, Index point) {
     return true;
 }
 
+// Moves the centre along the line to the tuple's centroid until the new radius suits the tuple.
+bool Search::resize(double* sphere, double bend) const {
+    const Index d = cloud_.terms - 2;
+    const auto mean = [&](Index j) {
+        double sum = 0;
+        for (Index point : chosen_) sum += cloud_.row(j)[point];
+        return sum / (d + 1);
+    };
+    double variance = mean(d), length = 0;
+    for (Index j = 0; j < d; ++j) {
+        const double centroid = mean(j);
+        variance -= centroid * centroid;
+        sphere[j] += 2 * sphere[d] * centroid;
+        length += sphere[j] * sphere[j];
+    }
+    const double radius = 0.5 / bend;
+    const double shift = length > 0 ? std::sqrt(std::max(0.0, radius * radius - variance) / length) : 0;
+    double power = -radius * radius;
+    for (Index j = 0; j < d; ++j) {
+        const double center = mean(j) - shift * sphere[j];
+        sphere[j] = -2 * bend * center;
+        power += center * center;
+    }
+    sphere[d] = bend;
+    sphere[d + 1] = bend * power;
+    return std::isfinite(power);
+}
+
 void Search::score(double* sphere) {
     const Index terms = cloud_.terms;
     if (!normalise(sphere, terms)) return;
-    const double bend = sphere[terms - 2];
-    const double allowed = std::clamp(bend, 0.5 / high_, 0.5 / low_);
-    if (allowed != bend) {
-        // Keep the surface's point nearest the origin, and its normal there.
-        const double slope = std::sqrt(std::abs(1 + 4 * bend * sphere[terms - 1]));
-        const double gap = 2 * sphere[terms - 1] / (1 + slope);
-        const double ratio = slope > 0 ? (1 + 2 * allowed * gap) / slope : 0;
-        for (Index j = 0; j < terms - 2; ++j) sphere[j] *= ratio;
-        sphere[terms - 2] = allowed;
-        sphere[terms - 1] = slope > 0 ? gap * (1 + allowed * gap) : -0.25 / allowed;
-    }
+    const double bend = std::clamp(sphere[terms - 2], 0.5 / high_, 0.5 / low_);
+    if (bend != sphere[terms - 2] && !resize(sphere, bend)) return;
     podium_.offer(sphere, cost_below(cloud_, sphere, podium_.cost_to_beat()));
 }
 

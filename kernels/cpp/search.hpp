@@ -46,6 +46,7 @@ public:
 private:
     bool pass_through(Index depth, Index point);
     void extend(Index depth, Index begin, Index end);
+    bool resize(double* sphere, double bend) const;
     void score(double* sphere);
     double* family(Index depth) { return families_.data() + depth * cloud_.terms * cloud_.terms; }
 
@@ -55,6 +56,7 @@ private:
     const std::atomic<bool>* cancelled_;
     // family(j) is a basis, terms - j vectors, of the spheres through the j points chosen so far.
     std::vector<double> families_;
+    std::vector<Index> chosen_;
 };
 
 // Entry points for Numba.

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from ._exhaustive import exhaustive as exhaustive
     from ._fit import fit as fit
     from ._result import Fit as Fit
+    from ._simulate import simulate_sphere as simulate_sphere
     from .errors import DegenerateError as DegenerateError
     from .errors import InputError as InputError
     from .errors import TooLargeError as TooLargeError
@@ -21,6 +22,7 @@ _HOMES = {
     "cost": "_cost",
     "exhaustive": "_exhaustive",
     "fit": "_fit",
+    "simulate_sphere": "_simulate",
 }
 __all__ = list(_HOMES)
 

@@ -1,13 +1,12 @@
-"""The decorators that every kernel is compiled with."""
+"""The decorators that every kernel is compiled with. Python can call only public kernels."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from .cache import KernelCache
+from .linking import Kernel, PrivateKernel, Tuned
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -17,6 +16,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Full fastmath would make isnan false; NumPy's error model lets division vectorise.
 _OPTIONS = {
+    "nopython": True,
     "nogil": True,
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
@@ -24,15 +24,18 @@ _OPTIONS = {
 }
 
 
-def _compile(function: _Function, **options: Any) -> _Function:
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    dispatcher._cache = KernelCache(function)
+def _compile(function: _Function, *, allocates: bool, vectorised: bool) -> _Function:
+    private = function.__name__.startswith("_")
+    options = {**_OPTIONS, "_nrt": allocates, "no_cpython_wrapper": private}
+    dispatcher = (PrivateKernel if private else Kernel)(function, targetoptions=options)
+    dispatcher.vectorised = vectorised
+    dispatcher.enable_caching()
     return cast(_Function, dispatcher)
 
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that may allocate arrays."""
-    return _compile(function, _nrt=True)
+    return _compile(function, allocates=True, vectorised=True)
 
 
 def leaf(function: _Function) -> _Function:
@@ -40,4 +43,15 @@ def leaf(function: _Function) -> _Function:
 
     It counts no references, which on small input would cost more than the arithmetic.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, allocates=False, vectorised=True)
+
+
+def scalar(function: _Function) -> _Function:
+    """Compile a leaf whose loops are too short or irregular to gain from vectors."""
+    return _compile(function, allocates=False, vectorised=False)
+
+
+def inlined(function: _Function) -> _Function:
+    """Paste a tiny function into its callers, where constant arguments unroll its loops."""
+    options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(_Function, Tuned(function, targetoptions=options))

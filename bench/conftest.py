@@ -1,0 +1,33 @@
+"""What all benchmarks share. `python bench/report.py` turns their results into a table."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("SPHEREFIT_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SPHEREFIT_DATA does not name the folder of public data sets")
+    return Path(folder)
+
+
+@pytest.fixture
+def race(benchmark):
+    """Time one entrant in one row of the table.
+
+    `race(row, entrant, function, accuracy, per=1)` times `function()`, which does `per` items of
+    work, and records `accuracy(result)`, a short text. Entrants of this project are named
+    "spherefit" or "spherefit, <variant>"; all the others in a row are its peers or its floor.
+    """
+
+    def run(row, entrant, function, accuracy=lambda result: "", per=1):
+        function()  # compiles
+        result = benchmark(function)
+        benchmark.group = row
+        benchmark.extra_info.update(entrant=entrant, accuracy=accuracy(result), per=per)
+        return result
+
+    return run

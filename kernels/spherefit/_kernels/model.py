@@ -1,0 +1,148 @@
+"""One pass over the points: the local model of the cost around a sphere.
+
+Most points cannot change side within the trust radius (the *reach*), so they collapse into a
+gradient and a Hessian. The others, the *band*, are kept, because the L1 cost has a kink at each.
+Models of disjoint points merge: their terms add and their bands join.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import Floats, kernel, leaf, scalar
+from .linalg import add_gram, add_sums, combine
+from .sphere import relative_distance
+
+_TILE = 512
+
+
+class Goal(NamedTuple):
+    """What a descent minimises. Lengths are in the frame."""
+
+    squared: bool  # least squares rather than the sum of distances
+    low: float  # bounds on the radius
+    high: float
+    cutoff: float  # least squares only: a farther point costs as much as one this far
+
+
+class Model(NamedTuple):
+    terms: Floats  # (k + 2, k): the Hessian's lower triangle, the gradient, then the totals
+    band: Floats  # (k + 2, capacity): lifted points, the sizes of their kinks, their powers
+    scratch: Floats
+
+
+COST, BAND_SIZE = 0, 1  # places in the totals
+
+
+@kernel
+def new_model(k: int, points: int, capacity: int) -> Model:
+    """An empty model for passes over at most `points` columns at a time."""
+    scratch = np.empty((k + 5, max(min(points, _TILE), k)))
+    return Model(np.zeros((k + 2, k)), np.empty((k + 2, capacity)), scratch)
+
+
+@scalar
+def thin(band: Floats, count: int, size: int) -> int:
+    """Replace the band by a weighted sample of at most `size`, and return how many remain.
+
+    The gradient stays exact, so this costs the step some accuracy and the optimum none.
+    """
+    k = len(band) - 2
+    total = 0.0
+    for i in range(count):
+        total += band[k, i] * (1.0 + band[k - 2, i])
+    quantum, kept = total / size, 0
+    owed = 0.5 * quantum
+    for i in range(count):
+        mass = band[k, i] * (1.0 + band[k - 2, i])
+        owed += min(mass, quantum)
+        if owed >= quantum:
+            owed -= quantum
+            for j in range(k + 2):
+                band[j, kept] = band[j, i]
+            band[k, kept] *= max(1.0, quantum / mass)
+            kept += 1
+    return kept
+
+
+@scalar
+def _add_band(cloud: Floats, start: int, size: int, reach: float, model: Model) -> None:
+    k = len(cloud) - 1
+    band, scratch = model.band, model.scratch
+    power, ratio, chosen = scratch[k], scratch[k + 1], scratch[k + 2]
+    norms, weights = cloud[k - 2, start:], cloud[k, start:]
+    found = 0
+    for i in range(size):
+        chosen[found] = i
+        found += (abs(power[i]) <= reach * (1.0 + norms[i])) & (weights[i] > 0.0)
+    count = int(model.terms[k + 1, BAND_SIZE])
+    for place in range(found):
+        if count == band.shape[1]:
+            count = thin(band, count, count // 2)
+        i = int(chosen[place])
+        for j in range(k):
+            band[j, count] = cloud[j, start + i]
+        band[k, count], band[k + 1, count] = 2.0 * weights[i] / (1.0 + ratio[i]), power[i]
+        count += 1
+    model.terms[k + 1, BAND_SIZE] = count
+
+
+@leaf
+def _add_hessian(
+    cloud: Floats, start: int, size: int, bend: float, goal: Goal, model: Model
+) -> None:
+    """Add all of the Hessian but the part from the curvature of the set of spheres itself."""
+    k = len(cloud) - 1
+    scratch, hessian = model.scratch, model.terms[:k]
+    ratio, pull, gap, factor = scratch[k + 1], scratch[k + 3], scratch[k + 4], scratch[k + 2, :size]
+    weights, norms = cloud[k, start:], scratch[k - 2]
+    for j in range(k):
+        row, slopes = cloud[j, start:], scratch[j]
+        for i in range(size):
+            slopes[i] = row[i]
+    for i in range(size):
+        norms[i] -= gap[i] * gap[i]
+        stiffness = 2.0 * weights[i] if goal.squared and abs(gap[i]) <= goal.cutoff else 0.0
+        factor[i] = (stiffness - 2.0 * bend * pull[i]) / (ratio[i] * ratio[i])
+        gap[i] *= -2.0 * pull[i] / ratio[i]
+    add_gram(scratch, 0, factor, scratch[k], hessian)
+    cross = scratch[k, :k]
+    for j in range(k):
+        cross[j] = 0.0
+    add_sums(scratch, 0, gap[:size], cross)
+    cross[k - 2] *= 2.0
+    for j in range(k):
+        hessian[max(j, k - 2), min(j, k - 2)] += cross[j]
+
+
+@leaf
+def collapse(
+    cloud: Floats, count: int, sphere: Floats, goal: Goal, reach: float, curved: bool, model: Model
+) -> None:
+    """Add the first `count` columns to the model. Only a `curved` model has a Hessian."""
+    k = len(sphere)
+    bend, scratch, terms = sphere[k - 2], model.scratch, model.terms
+    power, ratio, pull, gaps = scratch[k], scratch[k + 1], scratch[k + 3], scratch[k + 4]
+    squared, cutoff = goal.squared, goal.cutoff
+    for start in range(0, count, len(power)):
+        size, weights = min(len(power), count - start), cloud[k, start:]
+        combine(cloud, start, sphere, power[:size])
+        cost = inward = 0.0
+        for i in range(size):
+            relative = max(relative_distance(power[i], bend), 1e-8)
+            shared = 1.0 / (relative * (1.0 + relative))
+            gap = 2.0 * power[i] * relative * shared
+            length = min(abs(gap), cutoff)
+            slope = (2.0 * length if length < cutoff else 0.0) if squared else 1.0
+            force = math.copysign(weights[i] * slope * (1.0 + relative) * shared, gap)
+            cost += weights[i] * (length * length if squared else length)
+            inward += force * gap * gap
+            ratio[i], pull[i], gaps[i] = relative, force, gap
+        terms[k + 1, COST] += cost
+        add_sums(cloud, start, pull[:size], terms[k])
+        terms[k, k - 2] -= inward
+        if not squared:
+            _add_band(cloud, start, size, reach, model)
+        if curved:
+            _add_hessian(cloud, start, size, bend, goal, model)

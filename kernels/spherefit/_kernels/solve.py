@@ -1,0 +1,64 @@
+"""A whole fit in one compiled call, from users' points to centre and radius."""
+
+import math
+
+from .cloud import UNUSABLE, choose_frame, lift
+from .descent import AT_BOUND, FLAT
+from .distances import total_distance
+from .jit import Floats, kernel, scalar
+from .model import Goal
+from .rng import seeded
+from .search import search
+from .sphere import FLAT_RADIUS, to_center
+
+# After the centre, a *report* holds:
+RADIUS, COST, STOP, MISSING, THICKNESS = range(-5, 0)
+REPORT_EXTRAS = 5
+
+
+@scalar
+def report_sphere(
+    sphere: Floats, stop: int, frame: Floats, low: float, high: float, report: Floats
+) -> None:
+    """Write the centre, the radius and why the descent stopped, in users' units."""
+    radius = to_center(sphere, frame, report)
+    if radius >= FLAT_RADIUS * frame[-1]:
+        stop = FLAT
+    elif stop == AT_BOUND:
+        radius = low if radius - low < high - radius else high
+    else:
+        radius = min(max(radius, low), high)
+    report[RADIUS], report[STOP] = radius, stop
+
+
+@scalar
+def relative_thickness(thickness: float, frame: Floats) -> float:
+    """A thickness in the frame, as a share of the size of the coordinates that users gave."""
+    size = 0.0
+    for value in frame:
+        size = max(size, abs(value))
+    return thickness * frame[-1] / size
+
+
+@kernel
+def solve(
+    points: Floats,
+    weights: Floats,
+    squared: bool,
+    low: float,
+    high: float,
+    seed: int,
+    report: Floats,
+) -> None:
+    """Write the report. A thickness near zero means that the points may be degenerate."""
+    d, frame = points.shape[1], choose_frame(points, weights)
+    cloud, missing = lift(points, weights, frame)
+    report[MISSING], report[THICKNESS], report[COST] = missing, 0.0, math.nan
+    if missing == UNUSABLE or len(points) - missing <= d:
+        return
+    goal = Goal(squared, low / frame[d], high / frame[d], math.inf)
+    best, thickness = search(cloud, goal, seeded(seed, 0))
+    if best.costs[0] < math.inf:
+        report_sphere(best.spheres[0], int(best.stops[0]), frame, low, high, report)
+        report[COST], _ = total_distance(points, weights, report[:d], report[RADIUS], squared)
+        report[THICKNESS] = relative_thickness(thickness, frame)

@@ -1,0 +1,304 @@
+"""Minimise a local model within its reach: an active-set method with exact line searches.
+
+Row j of `edges` is the direction that changes the j-th constraint by one and keeps the others.
+A constraint is a band point held on the sphere, a bound on the bend, or staying tangent to the
+set of spheres. With free edges left the method takes Newton steps along them, which is how it
+reaches optima that touch fewer than d + 1 points.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import Floats, Ints, inlined, kernel, leaf, scalar
+from .linalg import add_multiple, cholesky, combine, copy, dot, solve
+from .model import BAND_SIZE, Goal, Model
+from .selection import first_crossing
+
+_FREE, _TANGENT, _BOUND = -1, -2, -3  # roles of edges; any other role is a band column
+_GRADIENT, _DIRECTION, _TURN, _NORMAL, _PRICES, _NEWTON, MOVE, RESTORE = range(8)
+_JITTER = 1e-15  # parts ties, which would make the method cycle
+
+
+class Simplex(NamedTuple):
+    vectors: Floats  # (8, k), named above
+    edges: Floats
+    roles: Ints
+    reduced: Floats
+    rows: Floats  # (3, capacity): each band point's side (0 if held), power, and its rate of change
+    kinks: Floats  # (capacity, 3): those ahead on the current line, for first_crossing
+
+
+class Step(NamedTuple):
+    gain: float  # the fall in cost that the model predicts
+    length: float
+    truncated: bool  # the reach ended it
+    vertex: bool  # no edge is free
+    bend: float  # the bound that it holds, or NaN
+    strain: float  # what holding that bound adds to the curvature
+
+
+@kernel
+def new_simplex(k: int, capacity: int) -> Simplex:
+    return Simplex(
+        np.empty((8, k)),
+        np.empty((k, k)),
+        np.empty(k, np.int64),
+        np.empty((k, k)),
+        np.empty((3, capacity)),
+        np.empty((capacity, 3)),
+    )
+
+
+@scalar
+def _hold(simplex: Simplex, role: int) -> None:
+    """Trade the free edge that changes it most for the constraint with this normal."""
+    edges, roles = simplex.edges, simplex.roles
+    normal, rates = simplex.vectors[_NORMAL], simplex.vectors[_NEWTON]
+    pivot, largest = 0, -1.0
+    for j in range(len(roles)):
+        rates[j] = dot(normal, edges[j])
+        if roles[j] == _FREE and abs(rates[j]) > largest:
+            pivot, largest = j, abs(rates[j])
+    roles[pivot] = role
+    shrink = 1.0 / rates[pivot]
+    for c in range(len(roles)):
+        unit = edges[pivot, c] * shrink
+        for j in range(len(roles)):
+            edges[j, c] -= rates[j] * unit
+        edges[pivot, c] = unit
+
+
+@inlined
+def _set_side(simplex: Simplex, band: Floats, column: int, side: float) -> None:
+    k = len(simplex.roles)
+    change = (side - simplex.rows[0, column]) * band[k, column]
+    simplex.rows[0, column] = side
+    for j in range(k):
+        simplex.vectors[_GRADIENT, j] += change * band[j, column]
+
+
+@scalar
+def _apply(hessian: Floats, vector: Floats, out: Floats) -> None:
+    for i in range(len(vector)):
+        total = 0.0
+        for j in range(len(vector)):
+            total += hessian[max(i, j), min(i, j)] * vector[j]
+        out[i] = total
+
+
+@scalar
+def _aim_along_free_edges(simplex: Simplex, hessian: Floats, curved: bool) -> bool:
+    """Point downhill, and return whether a full step reaches the minimum over the free edges."""
+    edges, roles, vectors, reduced = simplex.edges, simplex.roles, simplex.vectors, simplex.reduced
+    direction, newton, k, free = vectors[_DIRECTION], vectors[_NEWTON], len(roles), 0
+    for j in range(k):
+        direction[j] = 0.0
+        if roles[j] == _FREE:
+            newton[free] = -vectors[_PRICES, j]
+            if curved:
+                _apply(hessian, edges[j], vectors[_TURN])
+                other = 0
+                for i in range(j + 1):
+                    if roles[i] == _FREE:
+                        reduced[free, other] = dot(edges[i], vectors[_TURN])
+                        other += 1
+            else:
+                newton[free] /= dot(edges[j], edges[j])
+            free += 1
+    exact = free == 1
+    if curved:
+        exact |= cholesky(reduced, free, 1e-14)
+        solve(reduced, newton[:free])
+    free = 0
+    for j in range(k):
+        if roles[j] == _FREE:
+            for c in range(k):
+                direction[c] += newton[free] * edges[j, c]
+            free += 1
+    return exact
+
+
+@scalar
+def _release(simplex: Simplex, band: Floats, allowed: int) -> bool:
+    """Free the constraint that is steepest to leave, and point along its edge, if any pays.
+
+    A held bound may be left only where that moves the bend with the sign of `allowed`.
+    """
+    edges, roles, prices = simplex.edges, simplex.roles, simplex.vectors[_PRICES]
+    k, best, steepest = len(roles), -1, 0.0
+    for j in range(k):
+        excess = 0.0
+        if roles[j] >= 0:
+            excess = abs(prices[j]) - band[k, roles[j]] * (1.0 + 1e-11)
+        elif roles[j] == _BOUND:
+            excess = -allowed * prices[j]
+        if excess > 0.0:
+            steepness = excess * excess / dot(edges[j], edges[j])
+            if steepness > steepest:
+                best, steepest = j, steepness
+    if best < 0:
+        return False
+    side = -math.copysign(1.0, prices[best])
+    if roles[best] >= 0:
+        _set_side(simplex, band, roles[best], side)
+    roles[best] = _FREE
+    for c in range(k):
+        simplex.vectors[_DIRECTION, c] = side * edges[best, c]
+    return True
+
+
+@leaf
+def _kinks_ahead(
+    simplex: Simplex,
+    band: Floats,
+    count: int,
+    slope: float,
+    growth: float,
+    span: float,
+    limit: float,
+) -> int:
+    """List the kinks up to the minimum on the line, and a few more; `span` guesses its place."""
+    sides, powers, rates = simplex.rows[0], simplex.rows[1], simplex.rows[2]
+    sizes, kinks = band[len(simplex.roles)], simplex.kinks
+    while True:
+        span, rise = min(span, limit), 0.0
+        for i in range(count):
+            crossed = sides[i] * (powers[i] + span * rates[i]) < 0.0
+            rise += max(-2.0 * sides[i] * sizes[i] * rates[i], 0.0) if crossed else 0.0
+        if not (slope + growth * span + rise < 0.0 and span < limit):
+            break
+        span *= min(8.0, 1.5 * -slope / (growth * span + rise))
+    found = 0
+    for i in range(count):
+        kinks[found, 2] = i
+        found += (sides[i] * (powers[i] + span * rates[i]) < 0.0) & (sides[i] * rates[i] < 0.0)
+    for place in range(found):
+        i = int(kinks[place, 2])
+        kinks[place, 0] = max(-powers[i] / rates[i], 0.0)
+        kinks[place, 1] = 2.0 * sizes[i] * abs(rates[i])
+    return found
+
+
+@scalar
+def _begin(simplex: Simplex, model: Model, sphere: Floats, strain: float) -> None:
+    k, terms, vectors = len(sphere), model.terms, simplex.vectors
+    for j in range(k):
+        simplex.roles[j] = _FREE
+        vectors[_GRADIENT, j], vectors[MOVE, j], vectors[_NORMAL, j] = terms[k, j], 0.0, sphere[j]
+        for c in range(k):
+            simplex.edges[j, c] = j == c
+    vectors[_NORMAL, k - 2], vectors[_NORMAL, k - 1] = -2.0 * sphere[k - 1], -2.0 * sphere[k - 2]
+    _hold(simplex, _TANGENT)
+    # A tangent step leaves the set of spheres, and coming back is a second-order move.
+    drift = dot(terms[k], sphere) + strain
+    for j in range(k - 2):
+        terms[j, j] -= drift
+    terms[k - 1, k - 2] += 2.0 * drift
+    for i in range(int(terms[k + 1, BAND_SIZE])):
+        power = model.band[k + 1, i]
+        side = math.copysign(1.0, power)
+        simplex.rows[0, i] = side
+        simplex.rows[1, i] = power + side * _JITTER * ((i * 40503) & 65535) / 65536.0
+
+
+@scalar
+def best_step(
+    model: Model,
+    sphere: Floats,
+    goal: Goal,
+    reach: float,
+    curved: bool,
+    strain: float,
+    simplex: Simplex,
+) -> Step:
+    """Leave the step in vectors[MOVE], and in vectors[RESTORE] a way back that keeps what it holds."""
+    k, band, vectors, roles = len(sphere), model.band, simplex.vectors, simplex.roles
+    gradient, direction, turn = vectors[_GRADIENT], vectors[_DIRECTION], vectors[_TURN]
+    move, prices, normal = vectors[MOVE], vectors[_PRICES], vectors[_NORMAL]
+    count = int(model.terms[k + 1, BAND_SIZE])
+    powers, rates, kinks = simplex.rows[1], simplex.rows[2, :count], simplex.kinks
+    most = 0.5 / goal.low
+    least = 0.5 / goal.high if goal.high < math.inf else -most
+    _begin(simplex, model, sphere, strain)
+    gain, stride, bound, free = 0.0, 0.1 * reach, math.nan, k - 1
+    settled = truncated = False
+    for _ in range(20 * k + count):
+        for j in range(k):
+            prices[j] = dot(gradient, simplex.edges[j])
+        if free and not settled:
+            settled = _aim_along_free_edges(simplex, model.terms, curved)
+        elif _release(simplex, band, int(bound < most) - int(bound > least)):
+            free += 1
+            settled = free == 1
+        else:
+            break
+        slope, length = dot(gradient, direction), math.sqrt(dot(direction, direction))
+        if not slope < 0.0:
+            if settled:
+                break
+            settled = True
+            continue
+        curvature = 0.0
+        if curved:
+            _apply(model.terms, direction, turn)
+            curvature = dot(direction, turn)
+        growth = max(curvature, 0.0)
+        along = dot(move, direction) / length
+        to_reach = (math.sqrt(max(along**2 + reach**2 - dot(move, move), 0.0)) - along) / length
+        wall, to_wall = most if direction[k - 2] > 0.0 else least, math.inf
+        if abs(direction[k - 2]) > 1e-13 * length:
+            to_wall = max((wall - sphere[k - 2] - move[k - 2]) / direction[k - 2], 0.0)
+        limit = min(to_reach, to_wall)
+
+        combine(band, 0, direction, rates)
+        found = _kinks_ahead(simplex, band, count, slope, growth, stride / length, limit)
+        passed, on_kink = first_crossing(kinks, found, slope, growth)
+        rise = lag = 0.0
+        for place in range(passed):
+            column = int(kinks[place, 2])
+            _set_side(simplex, band, column, -simplex.rows[0, column])
+            rise += kinks[place, 1]
+            lag += kinks[place, 1] * kinks[place, 0]
+        time = kinks[passed, 0] if on_kink else limit
+        if growth > 0.0 and not on_kink:
+            time = min(limit, -(slope + rise) / growth)
+        gain -= (slope + rise + 0.5 * curvature * time) * time - lag
+        stride = max(time * length, 0.3 * stride)
+        add_multiple(time, rates, powers)
+        for j in range(k):
+            move[j] += time * direction[j]
+            gradient[j] += time * turn[j] if curved else 0.0
+
+        if on_kink:
+            column = int(kinks[passed, 2])
+            _set_side(simplex, band, column, 0.0)
+            for j in range(k):
+                normal[j] = band[j, column]
+            _hold(simplex, column)
+        elif time == to_wall:
+            for j in range(k):
+                normal[j] = j == k - 2
+            _hold(simplex, _BOUND)
+            bound = wall
+        elif time == to_reach:
+            truncated = True
+            break
+        else:
+            settled = (
+                (settled and passed == 0)
+                or free == 1
+                or time * length < 1e-3 * math.sqrt(dot(move, move))
+            )
+            continue
+        free -= 1
+        settled = False
+
+    held, strain = math.nan, 0.0
+    for j in range(k):
+        if roles[j] == _TANGENT:
+            copy(simplex.edges[j], vectors[RESTORE])
+        elif roles[j] == _BOUND:
+            held, strain = bound, -bound * dot(gradient, simplex.edges[j])
+    return Step(gain, math.sqrt(dot(move, move)), truncated, free == 0, held, strain)

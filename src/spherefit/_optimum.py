@@ -1,0 +1,137 @@
+"""The median or least-squares sphere: one compiled call, or passes over chunks for big input."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ._cost import measure
+from ._degeneracy import check_rank, require_enough
+from ._descent import descend
+from ._kernels import descent as steps
+from ._kernels import solve as slots
+from ._kernels.chunks import survey
+from ._kernels.cloud import UNUSABLE, choose_frame, lift
+from ._kernels.jit import Floats
+from ._kernels.model import Goal
+from ._kernels.rng import seeded
+from ._kernels.search import is_contender, sampling_error, search
+from ._kernels.solve import relative_thickness, report_sphere, solve
+from ._points import Points, for_kernel
+from ._result import Fit, Stop
+from .errors import DegenerateError, InputError
+
+SINGLE_CALL = 2**15  # rows up to which one compiled call does everything
+_SMALLEST = 1e-100  # radius whose squared residuals still fit in a float
+
+_STOPS: dict[int, Stop] = {
+    steps.CONVERGED: "converged",
+    steps.AT_BOUND: "radius-bound",
+    steps.STEP_LIMIT: "step-limit",
+    steps.FLAT: "flat",
+}
+
+
+class Survey(NamedTuple):
+    """A quick coreset of the input, and what the pass that drew it counted."""
+
+    points: Floats
+    weights: Floats
+    total_weight: float
+    missing: int
+
+
+def _join(parts: list[Survey]) -> Survey:
+    points, weights, totals, missing = zip(*parts, strict=True)
+    absent = UNUSABLE if UNUSABLE in missing else sum(missing)
+    return Survey(np.concatenate(points), np.concatenate(weights), sum(totals), absent)
+
+
+def take_survey(points: Points, size: int, seed: int) -> Survey:
+    """Peel and sample about `size` points in one pass, or two if most rows are missing."""
+
+    def attempt(total_weight: float) -> Survey:
+        rate = size / total_weight if total_weight else 0.0
+
+        def sample(chunk: Floats, weights: Floats, start: int) -> Survey:
+            rows, factors, total, missing = survey(chunk, weights, rate, seed, start)
+            return Survey(chunk.take(rows, axis=0), factors.copy(), total, missing)
+
+        return points.fold(sample, _join)
+
+    expected = points.total_weight()
+    found = attempt(expected)
+    if found.missing == UNUSABLE:
+        points.refuse_values()
+    return attempt(found.total_weight) if found.total_weight < 0.5 * expected else found
+
+
+def lift_all(points: Points) -> tuple[Floats, Floats, int]:
+    """The cloud of all the points, its frame, and the number of missing rows."""
+    rows, weights = points.rows()
+    frame = choose_frame(rows, weights)
+    cloud, missing = lift(rows, weights, frame)
+    if missing == UNUSABLE:
+        points.refuse_values()
+    return cloud, frame, missing
+
+
+def _solve_in_chunks(
+    points: Points, squared: bool, low: float, high: float, seed: int, report: Floats
+) -> None:
+    size = int(min(max(points.n ** (2 / 3), 250 * points.d), SINGLE_CALL))
+    found = take_survey(points, size, seed)
+    report[slots.MISSING], report[slots.THICKNESS], report[slots.COST] = found.missing, 0, math.nan
+    if len(found.points) <= points.d:
+        return
+    rows, weights = for_kernel(found.points), for_kernel(found.weights)
+    frame = choose_frame(rows, weights)
+    sample, missing = lift(rows, weights, frame)
+    if missing == UNUSABLE:
+        points.refuse_values()
+    goal = Goal(squared, low / frame[-1], high / frame[-1], math.inf)
+    best, thickness = search(sample, goal, seeded(seed, 0))
+    report[slots.THICKNESS] = relative_thickness(thickness, frame)
+    check_rank(points, report[slots.THICKNESS])
+    results = [
+        (*descend(points, frame, sphere, goal, sampling_error(sample, sphere, goal)), place)
+        for place, sphere in enumerate(best.spheres)
+        if is_contender(best, place, len(rows))
+    ]
+    if results:
+        _, stop, place = min(results)
+        report_sphere(best.spheres[place], stop, frame, low, high, report)
+        report[slots.COST] = measure(points, report[: points.d], report[slots.RADIUS], squared)[0]
+        report[slots.THICKNESS] = math.inf
+
+
+def fit_from_report(points: Points, report: Floats, squared: bool, low: float = 0.0) -> Fit:
+    """The result that a kernel's report describes, or the error that it points to."""
+    radius, cost, stop, missing, thickness = report[slots.RADIUS :].tolist()
+    if missing == UNUSABLE:
+        points.refuse_values()
+    check_rank(points, thickness)
+    if not math.isfinite(cost) or radius < _SMALLEST:
+        raise DegenerateError("the coordinates or weights span too wide a range to compute with")
+    if radius < low:
+        raise InputError(f"a radius of {low:g} is too large to tell from flat at the points' size")
+    return Fit(
+        report[: points.d],
+        radius,
+        cost,
+        "least-squares" if squared else "median",
+        _STOPS[int(stop)],
+        points.n - int(missing),
+        int(missing),
+    )
+
+
+def find_optimum(points: Points, squared: bool, low: float, high: float, seed: int) -> Fit:
+    """The best sphere with a radius in [low, high] that the global search finds."""
+    require_enough(points, points.n)
+    report = np.empty(points.d + slots.REPORT_EXTRAS)
+    if points.n <= SINGLE_CALL:
+        solve(*points.rows(), squared, low, high, seed, report)
+    else:
+        _solve_in_chunks(points, squared, low, high, seed, report)
+    return fit_from_report(points, report, squared, low)

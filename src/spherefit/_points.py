@@ -1,0 +1,142 @@
+"""Users' points and weights, checked, and served to the kernels whole or in chunks."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._kernels.jit import Floats
+from ._parallel import parallel_map
+from .errors import InputError, TooLargeError
+
+MAX_DIMENSION = 64
+_WEIGHT_RANGE = 1e-50, 1e50  # of the largest weight: squares of sums must stay representable
+
+_Result = TypeVar("_Result")
+
+
+def for_kernel(array: NDArray[Any]) -> Floats:
+    """The one array type that kernels are compiled for; a copy only if it has to be."""
+    view = np.ascontiguousarray(array, dtype=np.float64).view()
+    if not view.flags.aligned:
+        view = view.copy()
+    view.setflags(write=False)
+    return view
+
+
+UNWEIGHTED = for_kernel(np.empty(0))
+
+
+def real_array(name: str, values: ArrayLike) -> NDArray[Any]:
+    """The values as an array of some real dtype, with NaN for masked or null entries."""
+    if type(values) is not np.ndarray:
+        try:
+            if isinstance(values, np.ma.MaskedArray):
+                values = np.where(values.mask, np.nan, values.data)
+            array = np.asarray(values)
+            if array.dtype == object and hasattr(values, "isna"):
+                array = np.where(values.isna(), np.nan, array)
+            values = array
+        except ValueError as error:
+            raise InputError(f"{name} must be a rectangular array: {error}") from None
+    if values.dtype == object:
+        try:
+            return values.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} must be real numbers: {error}") from None
+    if values.dtype.kind not in "fiub":
+        raise InputError(f"{name} must be real numbers, not {values.dtype}")
+    return values
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2 or shape[1] < 2:
+        raise InputError(f"points must have shape (n, d) with d >= 2, not {shape}")
+    if shape[1] > MAX_DIMENSION:
+        hint = transposition_hint(shape)
+        raise TooLargeError(
+            f"points have {shape[1]} dimensions; the limit is {MAX_DIMENSION}{hint}"
+        )
+
+
+def transposition_hint(shape: tuple[int, ...]) -> str:
+    if not 2 <= shape[0] < shape[1]:
+        return ""
+    return f". Shape {shape} looks like (d, n): transpose it, so that each row is a point"
+
+
+def check_weights(least: float, most: float) -> None:
+    if not (np.isfinite(least) and np.isfinite(most)):
+        raise InputError("weights must be finite, but one is NaN or infinite")
+    if least < 0:
+        raise InputError(f"weights must not be negative, but one is {least:g}")
+    if most > 0 and not _WEIGHT_RANGE[0] <= most <= _WEIGHT_RANGE[1]:
+        raise InputError(f"the largest weight, {most:g}, is outside {_WEIGHT_RANGE}: rescale them")
+
+
+class Points:
+    """An (n, d) array with optional weights. Values are checked by the first pass over them."""
+
+    def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
+        self.array = real_array("points", points)
+        check_shape(self.array.shape)
+        self.n, self.d = self.array.shape
+        self.weights: NDArray[Any] | None = None
+        if weights is not None:
+            self.weights = real_array("weights", weights)
+            if self.weights.shape != (self.n,):
+                raise InputError(
+                    f"weights must have shape ({self.n},), one for each point, "
+                    f"not {self.weights.shape}{transposition_hint(self.array.shape)}"
+                )
+            check_weights(float(self.weights.min(initial=0)), float(self.weights.max(initial=0)))
+
+    @property
+    def resolution(self) -> float:
+        """The relative rounding error of the coordinates as they were given."""
+        dtype = self.array.dtype
+        return float(np.finfo(dtype).eps) if dtype.kind == "f" and dtype.itemsize < 8 else 2.0**-52
+
+    def total_weight(self) -> float:
+        """Missing rows included."""
+        return float(self.n if self.weights is None else self.weights.sum(dtype=np.float64))
+
+    def rows(self, start: int = 0, stop: int | None = None) -> tuple[Floats, Floats]:
+        """Points and weights as the kernels take them."""
+        weights = UNWEIGHTED if self.weights is None else for_kernel(self.weights[start:stop])
+        return for_kernel(self.array[start:stop]), weights
+
+    def fold(
+        self,
+        function: Callable[[Floats, Floats, int], _Result],
+        merge: Callable[[list[_Result]], _Result],
+    ) -> _Result:
+        """Merge `function(points, weights, first_row)` over chunks, computed in parallel.
+
+        The chunks depend on the shape alone, so the result does not depend on the threads.
+        `merge` gets results in order, and may be given its own.
+        """
+        size = 4096 * min(max(self.n // 2**16, 4), 128 // self.d)
+        starts = range(0, max(self.n, 1), size)
+        return merge(parallel_map(lambda at: function(*self.rows(at, at + size), at), starts))
+
+    def refuse_values(self) -> NoReturn:
+        """Say why a kernel found the values unusable."""
+
+        def infinite_rows(points: Floats, _: Floats, start: int) -> list[int]:
+            return (start + np.flatnonzero(np.isinf(points).any(axis=1))[:1]).tolist()
+
+        rows = self.fold(infinite_rows, lambda parts: [row for part in parts for row in part][:1])
+        if rows:
+            raise InputError(
+                f"row {rows[0]} of the points is infinite; use NaN for a missing value"
+            )
+        raise InputError(
+            "a coordinate is too large: over 1e150, or 1e60 times the spread of the other points"
+        )
+
+
+def as_points(points: ArrayLike, weights: ArrayLike | None = None) -> Points:
+    """The way in for every public function."""
+    return Points(points, weights)
