@@ -37,9 +37,9 @@ def write_table(path: str, columns: Mapping[str, Any]) -> None:
             arrays = [_as_array(column) for column in columns.values()]
             np.save(file, np.rec.fromarrays(arrays, names=list(columns)), allow_pickle=False)
         elif name.endswith(".parquet"):
-            import pyarrow.parquet
+            import polars as pl
 
-            pyarrow.parquet.write_table(pyarrow.table(dict(columns)), file)
+            pl.DataFrame(dict(columns), strict=False).write_parquet(file)
         else:
             if name.endswith(".gz"):
                 packed = gzip.GzipFile("", "wb", compresslevel=1, fileobj=file)
@@ -60,11 +60,13 @@ def _write_text(file: IO[bytes], columns: Mapping[str, Any], separator: str) -> 
     numeric = all(isinstance(c, np.ndarray) and c.dtype.kind in "fiu" for c in columns.values())
     for start in progress_bar(range(0, n, _BATCH), desc="writing", unit="batch"):
         batch = [column[start : start + _BATCH] for column in columns.values()]
-        if numeric and n * len(columns) > 3 * _BATCH:  # Enough to repay importing PyArrow.
-            import pyarrow.csv
+        if numeric and n * len(columns) > 3 * _BATCH:  # Enough to repay importing Polars.
+            import polars as pl
 
-            options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
-            pyarrow.csv.write_csv(pyarrow.table(batch, names=list(columns)), file, options)
+            text = io.BytesIO()
+            table = pl.DataFrame(dict(zip(columns, batch, strict=True)))
+            table.write_csv(text, include_header=False, separator=separator)
+            file.write(text.getbuffer())
         else:
             lists = (c.tolist() if isinstance(c, np.ndarray) else c for c in batch)
             _write_rows(file, zip(*lists, strict=True), separator)

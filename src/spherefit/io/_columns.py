@@ -1,0 +1,191 @@
+"""Which columns are the coordinates and the weights: as told, by their names, or by content."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ._sheet import Sheet
+
+Columns = str | Sequence[str | int]
+
+_LENGTH = r"[mcdknuµμ\ufffd]?m|in|inch|ft|px"
+_UNIT = re.compile(rf"\s*[(\[]\s*(.*?)\s*[)\]]$|(?:\s+in\s+|[\s_/]+)({_LENGTH}|[muµμn]?s)$")
+_AXIS = re.compile(r"(.*[\W_]|pos|position|coord|point|mag|[a-z])??([xyz])([\W_].*|pos|coord|\d)?")
+_ALIASES = {
+    **dict.fromkeys(["e", "east", "easting", "rechtswert", "ost"], "x"),
+    **dict.fromkeys(["n", "north", "northing", "hochwert", "nord"], "y"),
+    **dict.fromkeys(["h", "height", "elevation", "elev", "altitude", "depth", "höhe"], "z"),
+}
+_OTHER = re.compile(
+    r"(.*[\W_])?(id|index|idx|no|nr|num|number|label|class|classification|intensity|reflectance"
+    r"|time|timestamp|frame|quality|confidence|residual|inlier|red|green|blue|rgba?|temp"
+    r"|temperature|sigma|error)|#|i|t|pt|point|row|name|sample|unnamed: \d+|__index_level_\d__"
+)
+_WEIGHT = ("weight", "weights")
+
+
+def name_and_unit(header: str) -> tuple[str, str]:
+    """``"X [mm]"`` as ``("x", "mm")``."""
+    header = header.strip().strip("'").lower()
+    match = _UNIT.search(header)
+    if not match or not match.start():
+        return header, ""
+    return header[: match.start()], re.sub("[µμ\ufffd]", "u", match[1] or match[2] or "")
+
+
+def refuse(sheet: Sheet, problem: str) -> NoReturn:
+    """Raise an error that lists the columns and says how to choose among them."""
+    lines = []
+    for i, header in enumerate(sheet.headers[:20]):
+        values = sheet.sample[:, i]
+        shown = ", ".join(f"{value:.8g}" for value in values[~np.isnan(values)][:3])
+        shown = f"{shown}, ..." if shown else "" if i in sheet.numeric else "text"
+        lines.append(f"  {i + 1:>2}  {header + '  ' if header else ''}{shown}".rstrip())
+    lines += ["  ..."] * (len(sheet.headers) > 20)
+    example = ",".join(str(i + 1) for i in sheet.numeric[:3])
+    raise InputError(
+        "\n".join([f"{problem}. The columns are:", *lines])
+        + f'\nChoose with --columns, as in --columns {example} (in Python, columns="{example}").'
+    )
+
+
+def resolve(sheet: Sheet, columns: Columns) -> list[int]:
+    """The columns that a user asked for. Text counts from 1, and an int is a Python index."""
+    if isinstance(columns, str):
+        if columns == "all" and columns not in sheet.headers:
+            return [i for i in sheet.numeric if _filled(sheet, i) and i not in weight_column(sheet)]
+        columns = [columns] if columns in sheet.headers else columns.split(",")
+    picks = [i for column in columns for i in _find(sheet, column)]
+    if len(set(picks)) < len(picks) or not picks:
+        refuse(sheet, "name each column once")
+    for i in picks:
+        if i not in sheet.numeric:
+            refuse(sheet, f"column {sheet.label(i)} holds text")
+    return picks
+
+
+def _find(sheet: Sheet, column: str | int) -> list[int]:
+    width = len(sheet.headers)
+    if not isinstance(column, str):
+        if not -width <= column < width:
+            refuse(sheet, f"there is no column at index {column}")
+        return [int(column) % width]
+    column = column.strip()
+    if span := re.fullmatch(r"(\d+)(?:-(\d+))?", column):
+        first, last = int(span[1]), int(span[2] or span[1])
+        if not 1 <= first <= last <= width:
+            refuse(sheet, f"there is no column {column} (they count from 1)")
+        return list(range(first - 1, last))
+    for key in (str.strip, str.lower, lambda header: name_and_unit(header)[0]):
+        found = [i for i, header in enumerate(sheet.headers) if key(header) == key(column)]
+        if len(found) > 1:
+            refuse(sheet, f"several columns are called {column!r}")
+        if found:
+            return found
+    refuse(sheet, f"there is no column {column!r}")
+
+
+def weight_column(sheet: Sheet) -> list[int]:
+    return [i for i in sheet.numeric if name_and_unit(sheet.headers[i])[0] in _WEIGHT][:1]
+
+
+def by_name(sheet: Sheet, free: list[int]) -> list[int] | None:
+    """The coordinates among the columns `free`, if the headers say which they are."""
+    names = {i: name_and_unit(sheet.headers[i])[0] for i in free}
+    groups: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
+    for i, name in names.items():
+        if match := _AXIS.fullmatch(name):
+            groups[match[1] or "", match[3] or ""].append((match[2], i))
+    plain = groups["", ""]
+    for axis in "xyz":  # Survey names stand in for the axes that are absent.
+        if axis not in dict(plain):
+            plain += [(axis, i) for i, name in names.items() if _ALIASES.get(name) == axis]
+    sets = [group for group in groups.values() if len(group) > 1]
+    if len(plain) > 1 and any(len(names[i]) > 1 or names[i] in "xyzen" for _, i in plain):
+        sets = [plain]
+    if len(sets) > 1 or any(len(dict(group)) < len(group) for group in sets):
+        refuse(sheet, "several sets of columns could be the coordinates")
+    if sets:
+        picks = [i for _, i in sorted(sets[0])]
+        if "w" in names.values() and sets[0] is plain:
+            refuse(sheet, "column w could be a coordinate or a weight")
+    else:
+        series = {i: re.fullmatch(r"(x|dim|coord|points?)[\W_]?(\d+)", n) for i, n in names.items()}
+        picks = [i for _, i in sorted((int(m[2]), i) for i, m in series.items() if m)]
+        if len(picks) < 2:
+            return None
+    units = {name_and_unit(sheet.headers[i])[1] for i in picks}
+    if len({unit for unit in units if re.fullmatch(_LENGTH, unit)}) > 1:
+        refuse(sheet, "the coordinates are in different units, which makes a sphere an ellipsoid")
+    return picks
+
+
+def candidates(sheet: Sheet, free: list[int], suffix: str) -> list[int]:
+    """The columns that may be coordinates, where the headers do not name them."""
+    free = [i for i in free if _filled(sheet, i)]
+    kept = [i for i in free if not _OTHER.fullmatch(name_and_unit(sheet.headers[i])[0])]
+    if len(kept) >= 2 and (len(kept) > 2 or all(" " not in h for h in sheet.headers)):
+        free = kept
+    if len(free) < 2:
+        refuse(sheet, "a point needs at least two coordinates")
+    if len(free) > 3 and suffix in (".xyz", ".pts", ".xyzn", ".xyzrgb", ".asc"):
+        # These formats put x, y, z first, though some writers number the points.
+        free = free[1:4] if _is_index(sheet.sample[:, free[0]]) else free[:3]
+    return [free[i] for i in by_content(sheet, free, sheet.sample[:, free])]
+
+
+def by_content(sheet: Sheet, picks: list[int], sample: NDArray[np.float64]) -> list[int]:
+    """The positions in `picks` that are coordinates, and no index, label or intensity."""
+    if len(picks) > 64 and len(sample) < len(picks):
+        raise InputError(f"{len(picks)} columns are too many: put each point in a row of its own")
+    columns = [column[np.isfinite(column)] for column in sample.T]
+    keep = list(range(len(picks)))
+    if len(keep) == 2:
+        return keep
+    fractional = [i for i in keep if np.any(columns[i] % 1)]
+    many = len(sample) >= 12
+    varied = [i for i in keep if len(np.unique(columns[i])) > 4]
+    for i in list(keep):
+        index = _is_index(columns[i]) and (many or len(fractional) >= 2)
+        label = many and len(varied) >= 2 and set(columns[i]) == {0, 1}
+        if (index or label) and len(keep) > 2:
+            keep.remove(i)
+    if len(keep) > 3 and len(fractional) == 3 and fractional[2] - fractional[0] == 2:
+        keep = fractional  # x, y, z beside intensity or colour.
+    if len(keep) > 2:
+        for i in keep:
+            whole = i not in fractional and len(fractional) >= 2 and np.ptp(columns[i]) > 0
+            few = many and len(varied) >= 2 and i not in varied and i not in fractional
+            if (whole and len(sample) >= 5) or (few and np.ptp(columns[i]) > 0):
+                refuse(sheet, f"column {sheet.label(picks[i])} looks like a label or an intensity")
+        if many and _is_clock(sample[:200, keep[0]]):
+            refuse(sheet, f"column {sheet.label(picks[keep[0]])} looks like a time")
+    if len(keep) > 3 and not sheet.is_array:
+        refuse(sheet, "it is unclear which columns are the coordinates")
+    return keep
+
+
+def _filled(sheet: Sheet, column: int) -> bool:
+    return not len(sheet.sample) or not np.isnan(sheet.sample[:, column]).all()
+
+
+def _is_index(column: NDArray[np.float64]) -> bool:
+    steps = np.diff(column)
+    if len(steps) < 2 or np.any(column % 1) or not np.all(steps > 0):
+        return False
+    return bool(np.median(steps[:9]) == 1)
+
+
+def _is_clock(column: NDArray[np.float64]) -> bool:
+    """Whether a column rises in even steps, or from zero or an epoch's date in rough ones."""
+    steps = np.diff(column)
+    if not np.all(steps > 0):
+        return False
+    step = np.median(steps)
+    dated = 0 <= column[0] <= 2 * step or column[0] > 1e9
+    return bool(np.ptp(steps) < 1e-6 * step or (dated and np.median(abs(steps - step)) < step / 10))

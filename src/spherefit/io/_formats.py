@@ -1,0 +1,226 @@
+"""Which format a file has, and the formats that a library decodes."""
+
+import csv
+import io
+import os
+import shutil
+import tempfile
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._extras import require
+from ..errors import InputError
+from . import _gocator
+from ._sheet import Sheet, from_array, from_columns, widen
+from ._spool import spool
+from ._stream import Source, blocks, opened, source_name
+from ._text import text_sheet
+
+_BATCH = 1 << 19
+_BINARY_SUFFIXES = (".npy", ".npz", ".xlsx", ".parquet", ".ply", ".las", ".laz")
+
+
+@contextmanager
+def open_sheet(
+    source: Source, *, sheet: str | None = None, decimal: str | None = None, progress: bool = False
+) -> Iterator[Sheet]:
+    """Any table or cloud, known by its first bytes."""
+    with opened(source) as stream, sheet_of(stream, source, sheet, decimal, progress) as found:
+        yield found
+
+
+@contextmanager
+def sheet_of(
+    stream: Any,
+    source: Source,
+    sheet: str | None,
+    decimal: str | None,
+    progress: bool,
+    keep_empty: bool = False,
+) -> Iterator[Sheet]:
+    head, name = stream.peek(64)[:64], source_name(source)
+    plain = source != "-" and isinstance(source, str | os.PathLike) and os.path.isfile(source)
+    plain = plain and isinstance(stream, io.BufferedReader)
+    decode = next((decode for magic, decode in _DECODERS if head.startswith(magic)), None)
+    if decode is None:
+        if head.startswith(b"\xd0\xcf\x11\xe0"):
+            raise InputError("this is an old or encrypted workbook: save it as .xlsx or CSV")
+        if name.lower().endswith(_BINARY_SUFFIXES):
+            raise InputError(f"this is no {os.path.splitext(name)[1]} file, or it is corrupt")
+        if _gocator.is_export(head):
+            yield _gocator.read_cloud(stream)
+            return
+        size = os.path.getsize(name) if plain else None
+        yield text_sheet(
+            blocks(stream), decimal=decimal, keep_empty=keep_empty, progress=progress, size=size
+        )
+        return
+    with ExitStack() as stack:
+        if not plain:  # These formats are read out of order, which a pipe does not allow.
+            folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            with open(name := os.path.join(folder, "input"), "wb") as copy:
+                shutil.copyfileobj(stream, copy)
+        with _blaming_the_file():
+            found = decode(name, sheet, decimal)
+
+        def read(picks: list[int]) -> NDArray[Any]:
+            with _blaming_the_file():
+                return found.read(picks)
+
+        yield replace(found, read=read)
+
+
+@contextmanager
+def _blaming_the_file() -> Iterator[None]:
+    """Each library has its own exceptions, built-in ones among them, for a damaged file."""
+    try:
+        yield
+    except (InputError, ImportError, MemoryError):
+        raise
+    except Exception as error:
+        reason = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"truncated or corrupt ({reason})") from error
+
+
+def _npy(path: str, *_: object) -> Sheet:
+    return from_array(np.load(path, mmap_mode="r", allow_pickle=False))
+
+
+def _zip(path: str, sheet: str | None, decimal: str | None) -> Sheet:
+    with zipfile.ZipFile(path) as archive:
+        members = archive.namelist()
+    if "[Content_Types].xml" in members:
+        return _workbook(path, sheet, decimal)
+    if not all(member.endswith(".npy") for member in members):
+        raise InputError("this archive is neither .npz nor .xlsx: unpack it, or save it as CSV")
+    with np.load(path, allow_pickle=False) as arrays:
+        return _arrays(dict(arrays), sheet)
+
+
+def _arrays(arrays: dict[str, NDArray[Any]], name: str | None) -> Sheet:
+    """One table from an .npz: its matrix, with any weights, or else its vectors side by side."""
+    matrices = [key for key, array in arrays.items() if array.ndim > 1 or array.dtype.names]
+    vectors = {key: array for key, array in arrays.items() if key not in matrices and array.ndim}
+    if name is None and not matrices and len({len(v) for v in vectors.values()}) == 1:
+        return from_columns(vectors)
+    usual = [key for key in matrices if key in ("points", "frames")]
+    name = _choose("array", usual or matrices, name, list(arrays))
+    table = from_array(arrays[name])
+    weights = vectors.get("weights", vectors.get("weight"))
+    if weights is None or not table.is_array:
+        return replace(table, beside={key: a for key, a in arrays.items() if key != name})
+    points = table.read(table.numeric)
+    if len(weights) != len(points):
+        raise InputError(f"there are {len(weights)} weights for {len(points)} points")
+    axes = "xyz" if points.shape[1] <= 3 else [f"x{i + 1}" for i in table.numeric]
+    return from_columns({**dict(zip(axes, points.T, strict=False)), "weight": weights})
+
+
+def _choose(what: str, likely: list[str], wanted: str | None, present: list[str]) -> str:
+    if wanted in present:
+        return str(wanted)
+    if wanted is None and len(likely) == 1:
+        return likely[0]
+    problem = f"there is no {what} {wanted!r}" if wanted else f"it is unclear which {what} to read"
+    raise InputError(f"{problem}: choose among {', '.join(map(repr, present))} with --sheet")
+
+
+def _workbook(path: str, name: str | None, decimal: str | None) -> Sheet:
+    """A worksheet, by way of text: it has the same titles, headers and footers."""
+    openpyxl = require("openpyxl", "xlsx", "Reading .xlsx")
+    tables: dict[str, Sheet] = {}
+    problems = []
+    with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        for page in book.worksheets:
+            if page.title == name or (name is None and page.sheet_state == "visible"):
+                page.reset_dimensions()  # Some writers record them wrongly.
+                try:
+                    text = _as_text(list(page.values))
+                    tables[page.title] = text_sheet(iter([text]), decimal=decimal)
+                except InputError as error:
+                    problems.append(InputError(f"sheet {page.title!r}: {error}"))
+    if problems and not tables:
+        raise problems[0]
+    likely = [title for title, table in tables.items() if np.isfinite(table.sample).sum() >= 6]
+    return tables[_choose("sheet", likely or list(tables), name, book.sheetnames)]
+
+
+def _as_text(rows: list[tuple[Any, ...]]) -> bytes:
+    width = max(map(len, rows), default=0)
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        [" ".join(c.split()) if isinstance(c, str) else c for c in row] + [""] * (width - len(row))
+        for row in rows
+    )
+    return text.getvalue().encode()
+
+
+def _parquet(path: str, *_: object) -> Sheet:
+    import polars as pl
+
+    table = pl.scan_parquet(os.path.abspath(path), glob=False)
+    schema = table.collect_schema()
+    numeric = [i for i, dtype in enumerate(schema.dtypes()) if dtype.is_numeric()]
+
+    def numbers(picks: list[int]) -> Any:
+        return table.select(pl.nth(picks).cast(pl.Float64))
+
+    def read(picks: list[int]) -> NDArray[Any]:
+        batches = numbers(picks).collect_batches(chunk_size=_BATCH)
+        return spool((batch.to_numpy() for batch in batches), len(picks))
+
+    if not numeric:
+        raise InputError("found no column of numbers")
+    sample = numbers(numeric).head(1000).collect().to_numpy()
+    return Sheet(schema.names(), numeric, widen(sample, numeric, len(schema)), read)
+
+
+def _ply(path: str, *_: object) -> Sheet:
+    ply = require("plyfile", "clouds", "Reading PLY").PlyData.read(path, mmap="r")
+    if "vertex" not in ply:
+        raise InputError("the file has no vertices")
+    return from_array(ply["vertex"].data)
+
+
+def _pcd(path: str, *_: object) -> Sheet:
+    cloud = require("pypcd4", "clouds", "Reading PCD").PointCloud.from_path(path)
+    if cloud.pc_data.size != cloud.metadata.points:
+        raise InputError(f"truncated: {cloud.pc_data.size} of {cloud.metadata.points} points")
+    return from_array(cloud.pc_data)
+
+
+def _las(path: str, *_: object) -> Sheet:
+    laspy = require("laspy", "clouds", "Reading LAS and LAZ")
+    with laspy.open(path) as reader:
+        promised, form = reader.header.point_count, reader.header.point_format
+        others = [d.name for d in form.dimensions if d.num_elements == 1 and d.name not in "XYZ"]
+    names = ["x", "y", "z", *others]  # In lower case they are scaled and offset.
+
+    def read(picks: list[int]) -> NDArray[Any]:
+        with laspy.open(path) as reader:
+            chunks = reader.chunk_iterator(_BATCH)
+            batches = (np.column_stack([chunk[names[i]] for i in picks]) for chunk in chunks)
+            rows = spool(batches, len(picks))
+        if len(rows) != promised:
+            raise InputError(f"truncated: {len(rows)} of {promised} points")
+        return rows
+
+    return Sheet(names, list(range(len(names))), np.empty((0, len(names))), read)
+
+
+_DECODERS: list[tuple[bytes | tuple[bytes, ...], Callable[..., Sheet]]] = [
+    (b"\x93NUMPY", _npy),
+    (b"PK\x03\x04", _zip),
+    (b"PAR1", _parquet),
+    ((b"ply\n", b"ply\r"), _ply),
+    ((b"# .PCD", b"VERSION .", b"VERSION 0."), _pcd),
+    (b"LASF", _las),
+]

@@ -1,0 +1,163 @@
+"""Lines into numbers: by Polars or NumPy where they are regular, and one by one elsewhere."""
+
+import io
+import re
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ._cells import COMMENT, NUMBER, TEXT, WHITESPACE, kind, number, split
+from ._layout import Layout
+from ._stream import split_lines
+
+Floats = NDArray[np.float64]
+
+_SUMMARY = re.compile(r"\W*((grand|sub)? ?total|sum|mean|average|avg|median|std(ev)?)\W*", re.I)
+_RULE = re.compile(r"\s*([-=_*]{3,}[\s|+,;]*)+|\x1a")
+
+
+@dataclass
+class RowParser:
+    """Reads the columns `picks` from a file's lines, which it must be given in order."""
+
+    layout: Layout
+    picks: list[int]
+    keep_empty: bool = False  # A row of bare separators is a row of NaN, and no blank line.
+    line: int = 0  # Lines done.
+    remark: str | None = None  # The complaint about a line of text, should more rows follow it.
+
+    def __post_init__(self) -> None:
+        self.line = self.layout.start
+
+    def parse_line(self, line: str) -> list[float] | None:
+        """One row, or None for a line that is none. This is the definition of the format."""
+        self.line += 1
+        layout = self.layout
+        if COMMENT.match(line) or _RULE.fullmatch(line):
+            return None
+        cells = split(line.partition(" #")[0] if "# " in line else line, layout.separator)
+        if not "".join(cells).strip() and not (self.keep_empty and len(cells) >= layout.needed):
+            return None
+        if any(_SUMMARY.fullmatch(cells[i]) for i in layout.text_columns if i < len(cells)):
+            return None
+        try:
+            row = self._values(cells)
+        except InputError as error:
+            if not self._is_remark(cells):
+                raise InputError(f"line {self.line}: {error}") from None
+            names = [header.partition(" (")[0] for header in layout.headers]
+            if [cell.strip() for cell in cells] not in (layout.headers, names):
+                self.remark = self.remark or f"line {self.line}: {error}"
+            return None
+        if self.remark:
+            raise InputError(self.remark)
+        return row
+
+    def _values(self, cells: list[str]) -> list[float]:
+        layout, width = self.layout, len(self.layout.headers)
+        if len(cells) < layout.needed:
+            found = layout.separator.join(cells)[:60]
+            raise InputError(f"{found!r} has {len(cells)} of the {layout.needed} values of a row")
+        if any(kind(cell) == NUMBER for cell in cells[width:]):
+            raise InputError(f"the row has {len(cells)} values, where others have {width}")
+        cells += [""] * (width - len(cells))
+        picked = [cells[i] for i in self.picks]
+        if layout.decimal == "." and "_" not in "".join(picked):
+            try:
+                return [float(cell or "nan") for cell in picked]
+            except ValueError:
+                pass
+        return [number(cell, layout.decimal, layout.grouped) for cell in picked]
+
+    def _is_remark(self, cells: list[str]) -> bool:
+        """Whether a line that is no row is a footer or a repeated header, and not a spoilt row."""
+        words = "".join(cells).strip()
+        if not (
+            words.isprintable() and "\ufffd" not in words and words.lstrip("*<[(")[:1].isalpha()
+        ):
+            return False
+        if 0 in self.layout.text_columns:  # Rows begin with a word too.
+            return len(cells) >= self.layout.needed > 0 == sum(
+                kind(c) == NUMBER for c in cells
+            ) or (len(cells) == 1 and (" " in words or words.lower() in ("end", "eof")))
+        numbers = sum(kind(cell) == NUMBER for cell in cells)
+        whole = len(cells) == len(self.layout.headers)
+        return kind(cells[0]) == TEXT and bool(
+            not numbers or not whole or _SUMMARY.fullmatch(cells[0])
+        )
+
+    def parse_lines(self, block: bytes) -> Floats:
+        rows = [row for line in split_lines(block) if (row := self.parse_line(line)) is not None]
+        return np.array(rows, float).reshape(-1, len(self.picks))
+
+    def accept(self, block: bytes, regular: Floats | None) -> Floats:
+        """A block's rows, given what `parse_regular` made of it."""
+        if regular is None or self.remark:
+            return self.parse_lines(block)
+        self.line += len(regular)
+        return regular
+
+    def parse_regular(self, block: bytes, large: bool) -> Floats | None:
+        """A block in which every line is a plain row, or None. Safe to call from any thread."""
+        layout = self.layout
+        if layout.grouped and layout.decimal == "," and b"." in block:
+            return None
+        if layout.decimal == "," and layout.separator != ",":
+            if b"." in block:
+                return None
+            block = block.replace(b",", b".")
+        elif layout.decimal == ",":
+            return None
+        if any(mark in block for mark in (b"#", b"%", b"/")) and _COMMENTED.search(block):
+            return None
+        rows = self._by_polars(block) if large else None
+        return self._by_numpy(block) if rows is None else rows
+
+    def _by_numpy(self, block: bytes) -> Floats | None:
+        layout = self.layout
+        if layout.text_columns or not block.strip():
+            return None
+        separator = None if layout.separator == WHITESPACE else layout.separator
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                rows = np.loadtxt(io.BytesIO(block), delimiter=separator, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        lines = block.count(b"\n") + (not block.endswith(b"\n"))
+        return rows[:, self.picks] if rows.shape == (lines, len(layout.headers)) else None
+
+    def _by_polars(self, block: bytes) -> Floats | None:
+        import polars as pl
+
+        layout, width = self.layout, len(self.layout.headers)
+        schema = {
+            str(i): pl.String if i in layout.text_columns else pl.Float64 for i in range(width)
+        }
+        try:
+            table = pl.read_csv(
+                block,
+                has_header=False,
+                separator=layout.separator,
+                schema=schema,
+                encoding="utf8-lossy" if layout.text_columns else "utf8",
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if any(table.null_count().row(0)) or layout.text_columns:
+            # Polars pads a short or blank line with nulls, and joins lines at a stray quote.
+            codes = np.frombuffer(block, np.uint8)
+            cuts = np.count_nonzero(codes == ord(layout.separator))
+            lines = np.count_nonzero(codes == ord("\n")) + (not block.endswith(b"\n"))
+            if lines != len(table) or cuts != lines * (width - 1):
+                return None
+            bare = table.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+            gaps = any(table.null_count().row(0)[: layout.needed])
+            if (bare and not self.keep_empty) or (gaps and layout.separator == WHITESPACE):
+                return None
+        return table[:, self.picks].cast(pl.Float64, strict=False).to_numpy(order="c")
+
+
+_COMMENTED = re.compile(rb"^\s*(#|%|//)", re.MULTILINE)
