@@ -15,6 +15,7 @@ Lines = Iterator[tuple[int, list[str]]]
 Profile = tuple[Floats, float, Floats]  # Depths, time in seconds, x.
 
 _PROFILES = ("Profile", "RawProfile")
+_TICKS_PER_SECOND = 1.024e6  # From LMI's note "Unit of timestamp in Gocator CSV export file".
 
 
 def is_export(head: bytes) -> bool:
@@ -100,7 +101,7 @@ def _profiles(lines: Lines) -> Iterator[Profile]:
             if "Z" in frame:
                 yield frame["Z"], time, frame.get("X", x)
             frame, key = {}, (stamp["Frame"], stamp["Source"])
-            time = _numbers(number, [stamp["Time"]], 1)[0] * 1e-6
+            time = _numbers(number, [stamp["Time"]], 1)[0] / _TICKS_PER_SECOND
         frame[stamp["Axis"]] = values
     if "Z" not in frame:
         raise InputError("the section holds no profile")
