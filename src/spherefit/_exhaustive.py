@@ -9,7 +9,7 @@ from . import _tuples
 from ._cost import measure
 from ._degeneracy import require_enough, require_full_rank
 from ._kernels import solve as slots
-from ._kernels.descent import band_capacity, new_descent
+from ._kernels.descent import band_capacity, new_descent, start
 from ._kernels.model import Goal
 from ._kernels.search import WIDE_REACH, new_finalists, try_start
 from ._optimum import fit_from_report, lift_all
@@ -66,7 +66,8 @@ def exhaustive(
     goal = Goal(False, 0.0, math.inf, math.inf)
     descent, best = new_descent(k, n, band_capacity(k, n)), new_finalists(k, 1)
     for sphere in spheres[np.isfinite(costs)]:
-        try_start(cloud, sphere, goal, WIDE_REACH, descent, best)
+        start(descent, goal, WIDE_REACH)
+        try_start(cloud, sphere, goal, descent, best)
     report = np.full(checked.d + slots.REPORT_EXTRAS, math.inf)
     report[slots.MISSING] = missing
     if best.costs[0] < math.inf:

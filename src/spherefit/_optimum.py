@@ -15,7 +15,7 @@ from ._kernels.cloud import UNUSABLE, choose_frame, lift
 from ._kernels.jit import Floats
 from ._kernels.model import Goal
 from ._kernels.rng import seeded
-from ._kernels.search import is_contender, sampling_error, search
+from ._kernels.search import WIDE_REACH, is_contender, search
 from ._kernels.solve import relative_thickness, report_sphere, solve
 from ._points import Points, for_kernel
 from ._result import Fit, Stop
@@ -94,7 +94,7 @@ def _solve_in_chunks(
     report[slots.THICKNESS] = relative_thickness(thickness, frame)
     check_rank(points, report[slots.THICKNESS])
     results = [
-        (*descend(points, frame, sphere, goal, sampling_error(sample, sphere, goal)), place)
+        (*descend(points, frame, sphere, goal, WIDE_REACH, sample=sample), place)
         for place, sphere in enumerate(best.spheres)
         if is_contender(best, place, len(rows))
     ]

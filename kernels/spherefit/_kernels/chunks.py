@@ -5,10 +5,9 @@ import numpy as np
 from .cloud import BLOCK, UNUSABLE, choose_frame, lift_into
 from .jit import Floats, Ints, kernel
 from .linalg import dot
-from .model import Goal, Model, collapse
-from .peeling import importance
+from .model import Goal, Model, View, collapse
 from .rng import seeded
-from .sampling import draw
+from .sampling import draw_quickly
 
 
 @kernel
@@ -33,7 +32,7 @@ def survey(
         total += weight
         if weight > 0.0:
             # Even a light block is looked at, since it may hold the far points.
-            drawn, boosts = draw(importance(cloud, len(block)), max(rate * weight, 2.0), state)
+            drawn, boosts = draw_quickly(cloud, len(block), max(rate * weight, 2.0), state)
             for i in range(len(drawn)):
                 rows[count], factors[count] = start + drawn[i], boosts[i] * cloud[d + 2, drawn[i]]
                 count += 1
@@ -47,16 +46,15 @@ def collapse_chunk(
     frame: Floats,
     sphere: Floats,
     goal: Goal,
-    reach: float,
-    curved: bool,
+    view: View,
     model: Model,
 ) -> bool:
     """Add the chunk to the model; False if it is unusable."""
-    size = BLOCK // 4
+    size = 992
     cloud = np.empty((points.shape[1] + 3, size + 8))
     for start in range(0, len(points), size):
         block = points[start : start + size]
         if lift_into(block, weights[start : start + size], frame, cloud) == UNUSABLE:
             return False
-        collapse(cloud, len(block), sphere, goal, reach, curved, model)
+        collapse(cloud, len(block), sphere, goal, view, model)
     return True

@@ -12,6 +12,7 @@ import math
 import numpy as np
 
 from .jit import Floats, Ints, inlined, kernel, leaf, scalar
+from .linalg import reciprocal
 from .selection import quantile
 
 BLOCK = 4096  # columns lifted at a time, so that a pass over big input stays in cache
@@ -20,7 +21,7 @@ _FARTHEST = 1e120  # squared, in the frame; Gram matrices hold its square
 _PILOT = 11
 
 
-@scalar
+@inlined
 def _is_usable(points: Floats, weights: Floats, i: int) -> bool:
     total = 0.0
     for j in range(points.shape[1]):
@@ -28,7 +29,7 @@ def _is_usable(points: Floats, weights: Floats, i: int) -> bool:
     return math.isfinite(total) and (len(weights) == 0 or weights[i] > 0.0)
 
 
-@leaf
+@scalar
 def _pick_pilot(points: Floats, weights: Floats, pilot: Ints) -> int:
     """Choose usable rows spread evenly by weight, and return how many."""
     n, count, i = len(points), 0, 0
@@ -56,7 +57,7 @@ def _pick_pilot(points: Floats, weights: Floats, pilot: Ints) -> int:
     return count
 
 
-@scalar
+@inlined
 def _extent(points: Floats, i: int, frame: Floats) -> float:
     extent = 0.0
     for j in range(points.shape[1]):
@@ -85,36 +86,34 @@ def choose_frame(points: Floats, weights: Floats) -> Floats:
 
 
 @inlined
-def _transpose(points: Floats, frame: Floats, cloud: Floats, d: int) -> None:
-    shrink = 1.0 / frame[d]
-    flat = points.flat
-    for j in range(d):
-        row, origin = cloud[j], frame[j]
-        for i in range(len(points)):
-            row[i] = (flat[i * d + j] - origin) * shrink
+def _transpose(points: Floats, frame: Floats, cloud: Floats, d: int) -> float:
+    shrink, flat, total = reciprocal(frame[d]), points.flat, 0.0
+    for i in range(np.uint64(len(points))):  # unsigned indices skip the test for negative ones
+        norm = 0.0
+        for j in range(d):
+            value = (flat[i * np.uint64(d) + np.uint64(j)] - frame[j]) * shrink
+            cloud[j, i] = value
+            norm += value * value
+        cloud[d, i] = norm
+        total += norm
+    return total
 
 
-@kernel
+@leaf
 def lift_into(points: Floats, weights: Floats, frame: Floats, cloud: Floats) -> int:
     """Fill the first len(points) columns of `cloud`; return how many are missing, or UNUSABLE."""
     n, d = points.shape
     if d == 2:
-        _transpose(points, frame, cloud, 2)
+        total = _transpose(points, frame, cloud, 2)
     elif d == 3:
-        _transpose(points, frame, cloud, 3)
+        total = _transpose(points, frame, cloud, 3)
     else:
-        _transpose(points, frame, cloud, d)
+        total = _transpose(points, frame, cloud, d)
     norms, ones, mass = cloud[d], cloud[d + 1], cloud[d + 2]
     for i in range(n):
-        norms[i], ones[i], mass[i] = 0.0, 1.0, 1.0
+        ones[i] = mass[i] = 1.0
     for i in range(len(weights)):
         mass[i] = weights[i]
-    total = 0.0
-    for j in range(d):
-        row = cloud[j]
-        for i in range(n):
-            norms[i] += row[i] * row[i]
-            total += row[i] * row[i]
     missing = 0
     for i in range(0 if total < _FARTHEST else n):
         if not norms[i] < _FARTHEST:

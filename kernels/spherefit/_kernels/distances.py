@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .cloud import UNUSABLE
-from .jit import Floats, inlined, kernel
+from .jit import Floats, inlined, kernel, leaf
 
 _BLOCK = 1024
 
@@ -13,14 +13,14 @@ _BLOCK = 1024
 @inlined
 def _fill(points: Floats, center: Floats, radius: float, out: Floats, d: int) -> None:
     flat = points.flat
-    for i in range(len(points)):
+    for i in range(np.uint64(len(points))):
         total = 0.0
         for j in range(d):
-            total += (flat[i * d + j] - center[j]) ** 2
+            total += (flat[i * np.uint64(d) + np.uint64(j)] - center[j]) ** 2
         out[i] = math.sqrt(total) - radius
 
 
-@kernel
+@leaf
 def residuals(points: Floats, center: Floats, radius: float, out: Floats) -> None:
     """Write each point's signed distance: positive outside, NaN if it is missing."""
     d = points.shape[1]

@@ -24,18 +24,18 @@ _OPTIONS = {
 }
 
 
-def _compile(function: _Function, *, allocates: bool, vectorised: bool) -> _Function:
+def _compile(function: _Function, *, allocates: bool, level: int) -> _Function:
     private = function.__name__.startswith("_")
     options = {**_OPTIONS, "_nrt": allocates, "no_cpython_wrapper": private}
     dispatcher = (PrivateKernel if private else Kernel)(function, targetoptions=options)
-    dispatcher.vectorised = vectorised
+    dispatcher.level = level
     dispatcher.enable_caching()
     return cast(_Function, dispatcher)
 
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that may allocate arrays."""
-    return _compile(function, allocates=True, vectorised=True)
+    return _compile(function, allocates=True, level=3)
 
 
 def leaf(function: _Function) -> _Function:
@@ -43,15 +43,15 @@ def leaf(function: _Function) -> _Function:
 
     It counts no references, which on small input would cost more than the arithmetic.
     """
-    return _compile(function, allocates=False, vectorised=True)
+    return _compile(function, allocates=False, level=3)
 
 
 def scalar(function: _Function) -> _Function:
     """Compile a leaf whose loops are too short or irregular to gain from vectors."""
-    return _compile(function, allocates=False, vectorised=False)
+    return _compile(function, allocates=False, level=1)
 
 
 def inlined(function: _Function) -> _Function:
-    """Paste a tiny function into its callers, where constant arguments unroll its loops."""
+    """Paste a tiny function, unoptimised, into its callers, where constants unroll its loops."""
     options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
     return cast(_Function, Tuned(function, targetoptions=options))

@@ -9,6 +9,12 @@ import math
 from .jit import Floats, inlined, leaf, scalar
 
 
+@scalar
+def reciprocal(value: float) -> float:
+    """Out of the optimiser's sight, or it turns each product with this back into a division."""
+    return 1.0 / value
+
+
 @inlined
 def dot(a: Floats, b: Floats) -> float:
     total = 0.0

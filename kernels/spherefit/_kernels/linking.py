@@ -42,17 +42,18 @@ class _LinkingCache(KernelCache):
 
 
 class Tuned(CPUDispatcher):
-    """Compiled with or without loop vectorisation, whoever asks for it first."""
+    """Compiled with its own optimisation level, whoever asks for it first."""
 
-    vectorised = False
+    level = 0
 
     def compile(self, signature: Any) -> Any:
         with global_compiler_lock:
-            before, config.LOOP_VECTORIZE = config.LOOP_VECTORIZE, self.vectorised
+            before = config.OPT, config.LOOP_VECTORIZE
+            config.OPT, config.LOOP_VECTORIZE = type(config.OPT)(self.level), self.level == 3
             try:
                 return super().compile(signature)
             finally:
-                config.LOOP_VECTORIZE = before
+                config.OPT, config.LOOP_VECTORIZE = before
 
 
 class Kernel(Tuned):

@@ -2,6 +2,8 @@
 
 Most points cannot change side within the trust radius (the *reach*), so they collapse into a
 gradient and a Hessian. The others, the *band*, are kept, because the L1 cost has a kink at each.
+Those within the *focus* are all kept, and those beyond it ever more sparsely, with larger kinks
+to make up. The gradient stays exact, so that costs a long step some accuracy and the optimum none.
 Models of disjoint points merge: their terms add and their bands join.
 """
 
@@ -11,10 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import Floats, kernel, leaf, scalar
-from .linalg import add_gram, add_sums, combine
+from .linalg import add_gram, add_sums, combine, dot
+from .selection import list_positive
 from .sphere import relative_distance
 
-_TILE = 512
+_TILE = 496  # rows of a power of two would all fall on the same cache sets
+_LOTS = np.arange(_TILE) * (math.sqrt(5) - 1) / 2 % 1.0
 
 
 class Goal(NamedTuple):
@@ -32,7 +36,16 @@ class Model(NamedTuple):
     scratch: Floats
 
 
-COST, BAND_SIZE = 0, 1  # places in the totals
+class View(NamedTuple):
+    """What a model holds."""
+
+    reach: float
+    focus: float
+    curved: bool  # whether it has a Hessian
+
+
+COST, BAND_SIZE, IN_FOCUS, THINNED = range(4)  # places in the totals
+_POWER, _RATIO, _SPARE, _PULL, _GAP = range(-5, 0)  # the last rows of the scratch
 
 
 @kernel
@@ -44,10 +57,7 @@ def new_model(k: int, points: int, capacity: int) -> Model:
 
 @scalar
 def thin(band: Floats, count: int, size: int) -> int:
-    """Replace the band by a weighted sample of at most `size`, and return how many remain.
-
-    The gradient stays exact, so this costs the step some accuracy and the optimum none.
-    """
+    """Replace an overfull band by a weighted sample of at most `size`; return how many."""
     k = len(band) - 2
     total = 0.0
     for i in range(count):
@@ -66,26 +76,43 @@ def thin(band: Floats, count: int, size: int) -> int:
     return kept
 
 
-@scalar
-def _add_band(cloud: Floats, start: int, size: int, reach: float, model: Model) -> None:
+@leaf
+def _choose_band(cloud: Floats, start: int, size: int, view: View, model: Model) -> int:
+    """List the tile's band points in the scratch's first row, with their odds in the second."""
     k = len(cloud) - 1
-    band, scratch = model.band, model.scratch
-    power, ratio, chosen = scratch[k], scratch[k + 1], scratch[k + 2]
+    power, odds, listed = model.scratch[_POWER], model.scratch[1], model.scratch[0].view(np.int64)
     norms, weights = cloud[k - 2, start:], cloud[k, start:]
-    found = 0
+    reach, focus, per_weight = view.reach, view.focus, size / dot(weights[:size], cloud[k - 1])
+    in_focus = 0
     for i in range(size):
-        chosen[found] = i
-        found += (abs(power[i]) <= reach * (1.0 + norms[i])) & (weights[i] > 0.0)
-    count = int(model.terms[k + 1, BAND_SIZE])
+        # A step moves a power by at most its length times this; heavy points get more room.
+        lever, away = 1.0 + norms[i], abs(power[i])
+        room = focus * lever * max(weights[i] * per_weight, 1.0)
+        kept = (away <= reach * lever) & (away * _LOTS[i] <= room) & (weights[i] > 0.0)
+        odds[i] = room * kept  # a conditional here would compile to slow masked stores
+        in_focus += kept & (away <= room)
+    model.terms[k + 1, IN_FOCUS] += in_focus
+    return list_positive(odds[:size], listed)
+
+
+@scalar
+def _add_band(cloud: Floats, start: int, found: int, model: Model) -> None:
+    k = len(cloud) - 1
+    band, scratch, totals = model.band, model.scratch, model.terms[k + 1]
+    count, listed = int(totals[BAND_SIZE]), scratch[0].view(np.int64)
     for place in range(found):
         if count == band.shape[1]:
-            count = thin(band, count, count // 2)
-        i = int(chosen[place])
+            count, totals[THINNED] = thin(band, count, count // 2), 1.0
+        i, slot = np.uint64(listed[place]), np.uint64(count)
+        column, power, room = np.uint64(start) + i, scratch[_POWER, i], scratch[1, i]
         for j in range(k):
-            band[j, count] = cloud[j, start + i]
-        band[k, count], band[k + 1, count] = 2.0 * weights[i] / (1.0 + ratio[i]), power[i]
+            band[j, slot] = cloud[j, column]
+        band[k, slot] = (
+            2.0 * cloud[k, column] * max(abs(power), room) / (room * (1.0 + scratch[_RATIO, i]))
+        )
+        band[k + 1, slot] = power
         count += 1
-    model.terms[k + 1, BAND_SIZE] = count
+    totals[BAND_SIZE] = count
 
 
 @leaf
@@ -95,7 +122,8 @@ def _add_hessian(
     """Add all of the Hessian but the part from the curvature of the set of spheres itself."""
     k = len(cloud) - 1
     scratch, hessian = model.scratch, model.terms[:k]
-    ratio, pull, gap, factor = scratch[k + 1], scratch[k + 3], scratch[k + 4], scratch[k + 2, :size]
+    ratio, pull, gap = scratch[_RATIO], scratch[_PULL], scratch[_GAP]
+    factor = scratch[_SPARE, :size]
     weights, norms = cloud[k, start:], scratch[k - 2]
     for j in range(k):
         row, slopes = cloud[j, start:], scratch[j]
@@ -106,8 +134,8 @@ def _add_hessian(
         stiffness = 2.0 * weights[i] if goal.squared and abs(gap[i]) <= goal.cutoff else 0.0
         factor[i] = (stiffness - 2.0 * bend * pull[i]) / (ratio[i] * ratio[i])
         gap[i] *= -2.0 * pull[i] / ratio[i]
-    add_gram(scratch, 0, factor, scratch[k], hessian)
-    cross = scratch[k, :k]
+    add_gram(scratch, 0, factor, scratch[_POWER], hessian)
+    cross = scratch[_POWER, :k]
     for j in range(k):
         cross[j] = 0.0
     add_sums(scratch, 0, gap[:size], cross)
@@ -118,12 +146,12 @@ def _add_hessian(
 
 @leaf
 def collapse(
-    cloud: Floats, count: int, sphere: Floats, goal: Goal, reach: float, curved: bool, model: Model
+    cloud: Floats, count: int, sphere: Floats, goal: Goal, view: View, model: Model
 ) -> None:
-    """Add the first `count` columns to the model. Only a `curved` model has a Hessian."""
+    """Add the first `count` columns to the model."""
     k = len(sphere)
     bend, scratch, terms = sphere[k - 2], model.scratch, model.terms
-    power, ratio, pull, gaps = scratch[k], scratch[k + 1], scratch[k + 3], scratch[k + 4]
+    power, ratio, pull, gaps = scratch[_POWER], scratch[_RATIO], scratch[_PULL], scratch[_GAP]
     squared, cutoff = goal.squared, goal.cutoff
     for start in range(0, count, len(power)):
         size, weights = min(len(power), count - start), cloud[k, start:]
@@ -143,6 +171,6 @@ def collapse(
         add_sums(cloud, start, pull[:size], terms[k])
         terms[k, k - 2] -= inward
         if not squared:
-            _add_band(cloud, start, size, reach, model)
-        if curved:
+            _add_band(cloud, start, _choose_band(cloud, start, size, view, model), model)
+        if view.curved:
             _add_hessian(cloud, start, size, bend, goal, model)

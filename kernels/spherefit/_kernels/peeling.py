@@ -7,7 +7,7 @@ import numpy as np
 from .jit import Floats, kernel, leaf
 from .linalg import add_gram, cholesky, combine, dot, solve_lower
 
-_TILE = 512
+_TILE = 496
 _ROUNDS = 8
 _OUTER = 12.0  # a layer is the points with this many times the mean leverage
 _SINGULAR = 1e-13  # cospherical points lose a rank, and rounding must not pass for one

@@ -4,7 +4,11 @@ import numpy as np
 
 from .cloud import take
 from .jit import Floats, Ints, State, kernel
+from .linalg import dot
+from .peeling import importance
 from .rng import uniform
+
+_FAR = 10.0  # squared norm in the frame, per lifted coordinate
 
 
 @kernel
@@ -16,7 +20,8 @@ def draw(scores: Floats, rate: float, state: State) -> tuple[Ints, Floats]:
     """
     n, due = len(scores), 0.0
     for i in range(n):
-        due += min(rate * scores[i], 1.0)
+        share = rate * scores[i]
+        due += share if share < 1.0 else 1.0
     capacity = min(n, int(due) + 2) if due > 0.0 else 0
     items, factors = np.empty(capacity, np.int64), np.empty(capacity)
     count, reached, cell, i = 0, 0.0, 0.0, 0
@@ -47,15 +52,45 @@ def draw(scores: Floats, rate: float, state: State) -> tuple[Ints, Floats]:
 
 
 @kernel
-def subsample(cloud: Floats, scores: Floats, size: int, state: State) -> Floats:
-    """A weighted sample of about `size` columns, in random order."""
-    total = 0.0
-    for i in range(len(scores)):
-        total += scores[i]
-    columns, weights = draw(scores, size / total, state)
+def _draw_evenly(count: int, size: float, state: State) -> tuple[Ints, Floats]:
+    """One item from each of about `size` runs of equal length."""
+    runs = min(count, int(size) + 1)
+    items, factors = np.empty(runs, np.int64), np.empty(runs)
+    for run in range(runs):
+        first, end = run * count // runs, (run + 1) * count // runs
+        items[run], factors[run] = first + int(uniform(state) * (end - first)), end - first
+    return items, factors
+
+
+@kernel
+def draw_quickly(cloud: Floats, count: int, size: float, state: State) -> tuple[Ints, Floats]:
+    """Like `draw`, about `size` of the first `count` columns: enough to start a descent from.
+
+    Only far or heavy points can move the optimum much, so a cloud without any is not peeled.
+    """
+    k = len(cloud) - 1
+    norms, weights, unusual = cloud[k - 2], cloud[k], 0
+    for i in range(count):
+        unusual += (norms[i] > _FAR * k) | (weights[i] != weights[0])
+    if unusual == 0:
+        return _draw_evenly(count, size, state)
+    scores = importance(cloud, count)
+    return draw(scores, size / dot(scores, cloud[k - 1]), state)
+
+
+@kernel
+def gather(cloud: Floats, columns: Ints, factors: Floats, state: State) -> Floats:
+    """The cloud of a draw, in random order."""
     for i in range(len(columns)):
-        weights[i] *= cloud[len(cloud) - 1, columns[i]]
+        factors[i] *= cloud[len(cloud) - 1, columns[i]]
         other = int(uniform(state) * (i + 1))
         columns[i], columns[other] = columns[other], columns[i]
-        weights[i], weights[other] = weights[other], weights[i]
-    return take(cloud, columns, weights)
+        factors[i], factors[other] = factors[other], factors[i]
+    return take(cloud, columns, factors)
+
+
+@kernel
+def subsample(cloud: Floats, scores: Floats, size: int, state: State) -> Floats:
+    """A weighted sample of about `size` columns, in random order."""
+    columns, factors = draw(scores, size / dot(scores, cloud[len(cloud) - 2]), state)
+    return gather(cloud, columns, factors, state)

@@ -8,10 +8,13 @@ import numpy as np
 from .descent import (
     BEST_COST,
     EXACT,
+    FOCUS,
     MAX_STEPS,
+    REACH,
     Descent,
     band_capacity,
     descend,
+    focus_size,
     new_descent,
     set_bend,
     start,
@@ -20,7 +23,7 @@ from .jit import Floats, State, kernel, scalar
 from .linalg import copy, dot, solve
 from .model import Goal
 from .peeling import gram_factor, importance
-from .sampling import subsample
+from .sampling import draw_quickly, gather, subsample
 from .selection import quantile
 from .sphere import normalise, signed_distances
 from .tuples import best_tuples
@@ -28,7 +31,7 @@ from .tuples import best_tuples
 FINALISTS = 6
 WIDE_REACH = 0.3
 _STARTS_PER_CORESET = 3
-_TUPLES = 60  # tried on each coreset, at least
+_TUPLES = 30  # tried on each coreset, at least
 
 
 class Finalists(NamedTuple):
@@ -48,11 +51,8 @@ def new_finalists(k: int, places: int) -> Finalists:
 
 
 @scalar
-def try_start(
-    cloud: Floats, sphere: Floats, goal: Goal, reach: float, descent: Descent, best: Finalists
-) -> bool:
-    """Descend from `sphere` and rank the result; True unless a finalist is that optimum."""
-    start(descent, goal, reach)
+def try_start(cloud: Floats, sphere: Floats, goal: Goal, descent: Descent, best: Finalists) -> bool:
+    """Run a started descent from `sphere` and rank the result; True unless a finalist is that optimum."""
     stop = descend(cloud, cloud.shape[1], sphere, goal, descent, EXACT, MAX_STEPS)
     cost, costs, spheres = descent.dials[BEST_COST], best.costs, best.spheres
     for place in range(len(costs)):
@@ -93,7 +93,7 @@ def _algebraic_sphere(cloud: Floats, goal: Goal) -> Floats:
 
 
 @kernel
-def _inspect(cloud: Floats, sphere: Floats) -> tuple[bool, float]:
+def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[bool, float]:
     """Whether the sphere stands out so clearly that no other can rival it, and its thickness.
 
     The thickness is how far the points near it are from lying in a hyperplane: what they
@@ -125,7 +125,8 @@ def _inspect(cloud: Floats, sphere: Floats) -> tuple[bool, float]:
     close = 0.0
     for i in range(n):
         close += weights[i] if abs(gaps[i]) <= 0.1 * thickness else 0.0
-    many = mass * mass >= 15 * k * dot(weights, weights)
+    # A few points make the sum of distances rough enough for optima side by side.
+    many = smooth or mass * mass >= 15 * k * dot(weights, weights)
     return many and close >= 0.65 * mass and cost <= 0.6 * thickness * mass, thickness
 
 
@@ -140,14 +141,12 @@ def _members(k: int) -> int:
 
 
 @kernel
-def _explore(
-    cloud: Floats, scores: Floats, goal: Goal, state: State, descent: Descent, best: Finalists
-) -> float:
+def _explore(cloud: Floats, goal: Goal, state: State, descent: Descent, best: Finalists) -> float:
     """Start from fresh coresets until new optima stop turning up. Returns the thickness."""
     k = len(cloud) - 1
     spheres, costs = np.empty((_STARTS_PER_CORESET, k)), np.empty(_STARTS_PER_CORESET)
-    starts, optima, thickness = 0, 0, 0.0
-    for attempt in range(max(12, 400 // k)):
+    scores, starts, optima, thickness = importance(cloud, cloud.shape[1]), 0, 0, 0.0
+    for attempt in range(max(4, min(100, 2400 // k**2))):
         # Small coresets of changing size disagree with each other, which spreads the starts.
         size = 8 * k if attempt % 2 == 0 else 3 * k
         coreset = subsample(cloud, scores, size, state)
@@ -157,31 +156,34 @@ def _explore(
             costs[0] = 0.0
         for place in range(len(costs)):
             if costs[place] < math.inf:
-                optima += try_start(cloud, spheres[place], goal, WIDE_REACH, descent, best)
+                start(descent, goal, WIDE_REACH)
+                optima += try_start(cloud, spheres[place], goal, descent, best)
                 starts += 1
                 if starts == 1:
-                    clear, thickness = _inspect(cloud, best.spheres[0])
+                    clear, thickness = _inspect(cloud, best.spheres[0], goal.squared)
                     if clear:
                         return thickness
-        if starts >= 6 + 12 * optima:
+        if starts >= (1 + 5 * optima if goal.squared else 6 + 12 * optima):
             break
     return thickness
 
 
 @kernel
-def sampling_error(sample: Floats, sphere: Floats, goal: Goal) -> float:
-    """A generous guess at the step from a sample's optimum to the whole cloud's."""
+def start_after(sample: Floats, sphere: Floats, goal: Goal, points: int, descent: Descent) -> None:
+    """Start a descent on `points` points from the optimum of their sample."""
+    start(descent, goal, WIDE_REACH)
     if goal.squared:
-        return WIDE_REACH
+        return
     k, n = len(sphere), sample.shape[1]
-    gaps, items, mass = np.empty(n), np.empty((n, 3)), 0.0
+    gaps, items, count, mass = np.empty(n), np.empty((128, 3)), 0, 0.0
     signed_distances(sample, 0, sphere, gaps)
-    count = 0
-    for i in range(0, n, 1 + n // 256):
+    for i in range(0, n, 1 + n // 128):
         items[count, 0], items[count, 1] = abs(gaps[i]), sample[k, i]
         mass += sample[k, i]
         count += 1
-    return max(4.0 * k * quantile(items, count, 0.5 * mass) / math.sqrt(n), 1e-9)
+    spread = max(quantile(items, count, 0.5 * mass), 1e-12)
+    descent.dials[REACH] = 5.0 * k * spread / math.sqrt(sample.shape[1])
+    descent.dials[FOCUS] = spread * focus_size(k, points) / points
 
 
 @scalar
@@ -196,18 +198,16 @@ def search(cloud: Floats, goal: Goal, state: State) -> tuple[Finalists, float]:
     """The best local optima of the cloud, and a rough lower limit on its thickness."""
     k, n = len(cloud) - 1, cloud.shape[1]
     descent = new_descent(k, n, 1 if goal.squared else band_capacity(k, n))
-    best, scores, sample = new_finalists(k, FINALISTS), importance(cloud, n), cloud
-    if not dot(scores, cloud[k - 1]) > 0.0:
+    best = new_finalists(k, FINALISTS)
+    if not dot(cloud[k], cloud[k - 1]) > 0.0:
         return best, 0.0
-    if n > 160 * k:
-        sample = subsample(cloud, scores, 80 * k, state)
-        scores = importance(sample, sample.shape[1])
-    thickness = _explore(sample, scores, goal, state, descent, best)
     if n <= 160 * k:
-        return best, thickness
-    final = new_finalists(k, FINALISTS)
+        return best, _explore(cloud, goal, state, descent, best)
+    columns, factors = draw_quickly(cloud, n, 60.0 * k, state)
+    sample, final = gather(cloud, columns, factors, state), new_finalists(k, FINALISTS)
+    thickness = _explore(sample, goal, state, descent, best)
     for place in range(FINALISTS):
         if is_contender(best, place, sample.shape[1]):
-            reach = sampling_error(sample, best.spheres[place], goal)
-            try_start(cloud, best.spheres[place], goal, reach, descent, final)
+            start_after(sample, best.spheres[place], goal, n, descent)
+            try_start(cloud, best.spheres[place], goal, descent, final)
     return final, thickness

@@ -1,6 +1,31 @@
-"""Weighted selection, which is both the weighted median and the exact L1 line search."""
+"""Selection: by sign, and by weight, which is both the median and the exact L1 line search."""
 
-from .jit import Floats, scalar
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from .jit import Floats, Ints, inlined, leaf, scalar
+
+
+@leaf
+def list_positive(values: Floats, out: Ints) -> int:
+    """Write the places of the positive values, and return how many. Quick when they are few."""
+    found = 0
+    for start in range(0, len(values), 64):
+        run, bits = values[start : start + 64], 0
+        for i in range(len(run)):
+            bits |= np.int64(run[i] > 0.0) << i
+        while bits:
+            out[found] = start + trailing_zeros(bits)
+            found += 1
+            bits &= bits - 1
+    return found
+
+
+@inlined
+def _swap(items: Floats, a: int, b: int) -> None:
+    first, second = np.uint64(a), np.uint64(b)
+    for c in range(3):
+        items[first, c], items[second, c] = items[second, c], items[first, c]
 
 
 @scalar
@@ -13,21 +38,22 @@ def first_crossing(items: Floats, count: int, slope: float, growth: float) -> tu
     """
     low, high = 0, count
     while low < high:
-        last = high - 1
-        middle = (low + last) >> 1
-        for c in range(3):
-            items[middle, c], items[last, c] = items[last, c], items[middle, c]
-        pivot, split, earlier = items[last, 0], low, 0.0
-        for i in range(low, last):
-            time = items[i, 0]
-            # Ties alternate, or duplicates would make this quadratic.
-            before = (time < pivot) | ((time == pivot) & (i & 1 == 1))
-            earlier += items[i, 1] if before else 0.0
-            for c in range(3):
-                items[i, c], items[split, c] = items[split, c], items[i, c]
-            split += before
-        for c in range(3):
-            items[split, c], items[last, c] = items[last, c], items[split, c]
+        _swap(items, low, (low + high) >> 1)
+        pivot, left, split, earlier = items[low, 0], low + 1, high - 1, 0.0
+        while True:
+            while left <= split and items[left, 0] < pivot:
+                earlier += items[left, 1]
+                left += 1
+            while items[split, 0] > pivot:
+                split -= 1
+            if left >= split:
+                earlier += items[left, 1] if left == split else 0.0
+                break
+            _swap(items, left, split)
+            earlier += items[left, 1]
+            left += 1
+            split -= 1
+        _swap(items, low, split)
         if slope + earlier + growth * pivot >= 0.0 and (split > low or growth > 0.0):
             high = split
             continue

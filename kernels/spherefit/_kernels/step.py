@@ -14,7 +14,7 @@ import numpy as np
 from .jit import Floats, Ints, inlined, kernel, leaf, scalar
 from .linalg import add_multiple, cholesky, combine, copy, dot, solve
 from .model import BAND_SIZE, Goal, Model
-from .selection import first_crossing
+from .selection import first_crossing, list_positive
 
 _FREE, _TANGENT, _BOUND = -1, -2, -3  # roles of edges; any other role is a band column
 _GRADIENT, _DIRECTION, _TURN, _NORMAL, _PRICES, _NEWTON, MOVE, RESTORE = range(8)
@@ -26,7 +26,7 @@ class Simplex(NamedTuple):
     edges: Floats
     roles: Ints
     reduced: Floats
-    rows: Floats  # (3, capacity): each band point's side (0 if held), power, and its rate of change
+    rows: Floats  # each band point's side (0 if held), power and its rate of change; two spare
     kinks: Floats  # (capacity, 3): those ahead on the current line, for first_crossing
 
 
@@ -34,7 +34,6 @@ class Step(NamedTuple):
     gain: float  # the fall in cost that the model predicts
     length: float
     truncated: bool  # the reach ended it
-    vertex: bool  # no edge is free
     bend: float  # the bound that it holds, or NaN
     strain: float  # what holding that bound adds to the curvature
 
@@ -46,7 +45,7 @@ def new_simplex(k: int, capacity: int) -> Simplex:
         np.empty((k, k)),
         np.empty(k, np.int64),
         np.empty((k, k)),
-        np.empty((3, capacity)),
+        np.empty((5, capacity)),
         np.empty((capacity, 3)),
     )
 
@@ -161,23 +160,26 @@ def _kinks_ahead(
 ) -> int:
     """List the kinks up to the minimum on the line, and a few more; `span` guesses its place."""
     sides, powers, rates = simplex.rows[0], simplex.rows[1], simplex.rows[2]
-    sizes, kinks = band[len(simplex.roles)], simplex.kinks
+    sizes, gains, kinks = band[len(simplex.roles)], simplex.rows[3, :count], simplex.kinks
     while True:
         span, rise = min(span, limit), 0.0
         for i in range(count):
-            crossed = sides[i] * (powers[i] + span * rates[i]) < 0.0
-            rise += max(-2.0 * sides[i] * sizes[i] * rates[i], 0.0) if crossed else 0.0
+            gain = -2.0 * sides[i] * sizes[i] * rates[i]
+            crossed = (sides[i] * (powers[i] + span * rates[i]) < 0.0) & (gain > 0.0)
+            gains[i] = gain * crossed
+            rise += gain * crossed
         if not (slope + growth * span + rise < 0.0 and span < limit):
             break
-        span *= min(8.0, 1.5 * -slope / (growth * span + rise))
-    found = 0
-    for i in range(count):
-        kinks[found, 2] = i
-        found += (sides[i] * (powers[i] + span * rates[i]) < 0.0) & (sides[i] * rates[i] < 0.0)
+        span *= min(6.0, 1.5 * -slope / (growth * span + rise))
+    listed = simplex.rows[4].view(np.int64)
+    found = list_positive(gains, listed)
     for place in range(found):
-        i = int(kinks[place, 2])
-        kinks[place, 0] = max(-powers[i] / rates[i], 0.0)
-        kinks[place, 1] = 2.0 * sizes[i] * abs(rates[i])
+        i = listed[place]
+        kinks[place, 0], kinks[place, 1], kinks[place, 2] = (
+            max(-powers[i] / rates[i], 0.0),
+            gains[i],
+            i,
+        )
     return found
 
 
@@ -222,7 +224,7 @@ def best_step(
     most = 0.5 / goal.low
     least = 0.5 / goal.high if goal.high < math.inf else -most
     _begin(simplex, model, sphere, strain)
-    gain, stride, bound, free = 0.0, 0.1 * reach, math.nan, k - 1
+    gain, stride, bound, free = 0.0, 0.05 * reach, math.nan, k - 1
     settled = truncated = False
     for _ in range(20 * k + count):
         for j in range(k):
@@ -265,7 +267,7 @@ def best_step(
         if growth > 0.0 and not on_kink:
             time = min(limit, -(slope + rise) / growth)
         gain -= (slope + rise + 0.5 * curvature * time) * time - lag
-        stride = max(time * length, 0.3 * stride)
+        stride = 0.5 * (time * length + 0.5 * stride)
         add_multiple(time, rates, powers)
         for j in range(k):
             move[j] += time * direction[j]
@@ -301,4 +303,4 @@ def best_step(
             copy(simplex.edges[j], vectors[RESTORE])
         elif roles[j] == _BOUND:
             held, strain = bound, -bound * dot(gradient, simplex.edges[j])
-    return Step(gain, math.sqrt(dot(move, move)), truncated, free == 0, held, strain)
+    return Step(gain, math.sqrt(dot(move, move)), truncated, held, strain)
