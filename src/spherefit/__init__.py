@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._cost import cost as cost
+    from ._detect import detect as detect
     from ._exhaustive import exhaustive as exhaustive
     from ._fit import fit as fit
     from ._result import Fit as Fit
@@ -20,6 +21,7 @@ _HOMES = {
     "InputError": "errors",
     "TooLargeError": "errors",
     "cost": "_cost",
+    "detect": "_detect",
     "exhaustive": "_exhaustive",
     "fit": "_fit",
     "simulate_sphere": "_simulate",

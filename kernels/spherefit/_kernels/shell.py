@@ -1,0 +1,193 @@
+"""Shells: the points near a sphere, in a frame of their own, with an estimated noise scale.
+
+The clouds here are in random order and have no missing points, so any run of their columns is
+a fair sample.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .descent import descend, new_descent, set_bend, start
+from .jit import Floats, Ints, kernel, leaf, scalar
+from .linalg import add_gram, cholesky, combine, copy, dot, solve
+from .model import Goal
+from .selection import quantile
+from .sphere import normalise, signed_distances
+
+SIGMAS = 3.0  # the threshold, in standard deviations of the noise
+_MEDIANS = SIGMAS * 1.4826  # the same, in median distances
+_TILE = 512
+
+
+class Shell(NamedTuple):
+    """A sample of the points within two thresholds of a sphere, inliers first."""
+
+    cloud: Floats  # in their own frame, like the next two
+    gaps: Floats
+    sphere: Floats
+    threshold: float
+    scale: float  # the size of their frame's unit
+    inliers: int
+    scanned: int  # how many columns of the whole cloud they were picked from
+
+
+@kernel
+def gather(cloud: Floats, sphere: Floats, width: float, limit: int) -> tuple[Ints, int]:
+    """The first `limit` columns within `width` of the sphere, and how many were looked at."""
+    n, columns, power = cloud.shape[1], np.empty(limit + 1, np.int64), np.empty(_TILE)
+    middle = sphere[len(sphere) - 2] * width * width
+    least = -width if 2.0 * middle < width else -math.inf
+    count = 0
+    for first in range(0, n, _TILE):
+        size, hits = min(_TILE, n - first), 0
+        combine(cloud, first, sphere, power[:size])
+        for i in range(size):
+            hits += (least <= power[i] - middle) & (power[i] - middle <= width)
+        for i in range(size if hits else 0):
+            columns[count] = first + i
+            count += (least <= power[i] - middle) & (power[i] - middle <= width)
+            if count == limit:
+                return columns[:count], first + i + 1
+    return columns[:count], n
+
+
+@kernel
+def zoom(cloud: Floats, columns: Ints) -> tuple[Floats, Floats]:
+    """The chosen columns, lifted afresh about their centroid, and that frame."""
+    d, n = len(cloud) - 3, len(columns)
+    part, frame = np.empty((d + 3, n)), np.empty(d + 1)
+    norms, ones = part[d], part[d + 1]
+    for i in range(n):
+        norms[i], ones[i], part[d + 2, i] = 0.0, 1.0, 1.0
+    for j in range(d):
+        row, source = part[j], cloud[j]
+        for i in range(n):
+            row[i] = source[columns[i]]
+        origin = frame[j] = dot(row, ones) / n
+        for i in range(n):
+            row[i] -= origin
+            norms[i] += row[i] * row[i]
+    frame[d] = max(math.sqrt(dot(norms, ones) / n), 1e-100)
+    for j in range(d + 1):
+        row, shrink = part[j], 1.0 / (frame[d] if j < d else frame[d] * frame[d])
+        for i in range(n):
+            row[i] *= shrink
+    return part, frame
+
+
+@scalar
+def reframe(sphere: Floats, frame: Floats, inward: bool) -> None:
+    """Move a sphere into a frame that `zoom` gave, or back out of it."""
+    d = len(sphere) - 2
+    bend, scale = sphere[d], frame[d] if inward else 1.0 / frame[d]
+    for j in range(d):
+        origin = frame[j] if inward else -frame[j] * scale
+        sphere[d + 1] += (bend * origin + sphere[j]) * origin
+        sphere[j] += 2.0 * bend * origin
+    sphere[d], sphere[d + 1] = bend * scale, sphere[d + 1] / scale
+    if inward:
+        normalise(sphere)
+
+
+@kernel
+def fit_plane(cloud: Floats, weights: Floats, plane: Floats) -> float:
+    """Write the least-squares hyperplane of the first columns; return their RMS distance."""
+    d = len(cloud) - 3
+    gram, normal = np.zeros((d + 2, d + 2)), plane[:d]
+    add_gram(cloud, 0, weights, np.empty(len(weights)), gram)
+    sums, total, size = gram[d + 1], gram[d + 1, d + 1], 0.0
+    for j in range(d):
+        size += gram[j, j] / total
+    for j in range(d):
+        for i in range(j + 1):
+            gram[j, i] = (gram[j, i] - sums[i] * sums[j] / total) / total
+        gram[j, j] += 1e-14 * size
+        normal[j] = math.sin(1.0 + j * j)
+    cholesky(gram, d, 1e-15)
+    variance = 0.0
+    for _ in range(5):
+        solve(gram, normal)
+        variance = 1.0 / math.sqrt(dot(normal, normal))
+        for j in range(d):
+            normal[j] *= variance
+    plane[d], plane[d + 1] = 0.0, -dot(normal, sums) / total
+    return math.sqrt(variance)
+
+
+@leaf
+def mark_within(gaps: Floats, width: float, marks: Floats) -> int:
+    """Write 1 for each gap within `width` and 0 for the others; return how many are within."""
+    count = 0
+    for i in range(len(gaps)):
+        marks[i] = abs(gaps[i]) <= width
+        count += abs(gaps[i]) <= width
+    return count
+
+
+@kernel
+def _estimate_threshold(gaps: Floats, threshold: float, freedom: int) -> float:
+    """From the median of the gaps within `threshold`, less those that the fit can zero."""
+    items, count = np.empty((len(gaps), 3)), 0
+    for i in range(len(gaps)):
+        items[count, 0], items[count, 1] = abs(gaps[i]), 1.0
+        count += abs(gaps[i]) <= threshold
+    return _MEDIANS * quantile(items, count, 0.5 * (count + freedom + 1)) if count else 0.0
+
+
+@scalar
+def _put_inliers_first(cloud: Floats, gaps: Floats, threshold: float) -> int:
+    count = 0
+    for i in range(len(gaps)):
+        if abs(gaps[i]) <= threshold:
+            gaps[i], gaps[count] = gaps[count], gaps[i]
+            for j in range(len(cloud) - 2):
+                cloud[j, i], cloud[j, count] = cloud[j, count], cloud[j, i]
+            count += 1
+    return count
+
+
+@kernel
+def settle(
+    cloud: Floats, sphere: Floats, threshold: float, goal: Goal, limit: int, rounds: int
+) -> Shell:
+    """Refit `sphere` and its threshold in turn, on at most `limit` points, until both hold still.
+
+    `goal.cutoff` is the least threshold. The shell has no inliers if they turn out to be too few
+    or to lie flat, which is also where a threshold that keeps growing ends.
+    """
+    k = len(sphere)
+    local, plane, marks = np.empty(k), np.empty(k), np.empty(limit)
+    descent, before, still = new_descent(k, limit, 1), 0.0, False
+    while True:
+        columns, scanned = gather(cloud, sphere, 2.0 * threshold, limit)
+        n = len(columns)
+        if n <= k:
+            return Shell(cloud, marks, sphere, threshold, 1.0, 0, scanned)
+        part, frame = zoom(cloud, columns)
+        scale, gaps = frame[k - 2], np.empty(n)
+        copy(sphere, local)
+        reframe(local, frame, True)
+        signed_distances(part, 0, local, gaps)
+        width = threshold / scale
+        share = mark_within(gaps, width, marks) / scanned
+        if share == 0.0 or not fit_plane(part, marks[:n], plane) > 0.5 * width:
+            return Shell(part, gaps, local, width, scale, 0, scanned)
+        if rounds == 0 or (still and share < 1.03 * before):
+            inliers = _put_inliers_first(part, gaps, width)
+            return Shell(part, gaps, local, width, scale, inliers, scanned)
+        bend = min(max(local[k - 2], 0.5 * scale / goal.high), 0.5 * scale / goal.low)
+        if bend != local[k - 2]:
+            set_bend(local, bend, plane)
+            width = math.inf  # The gaps say nothing of the resized sphere.
+        aim = Goal(True, goal.low / scale, goal.high / scale, width)
+        start(descent, aim, 0.3)
+        descend(part, n, local, aim, descent, 0.1 if width < math.inf else 1e-3, 8)
+        signed_distances(part, 0, local, gaps)
+        reframe(local, frame, False)
+        copy(local, sphere)
+        rounding = 1e-14 * abs(sphere[k - 1]) + 1e-10 * scale
+        fresh = max(scale * _estimate_threshold(gaps, width, k - 1), goal.cutoff, rounding)
+        still = abs(fresh - threshold) < 0.1 * threshold and width < math.inf
+        threshold, before, rounds = fresh, share, rounds - 1
