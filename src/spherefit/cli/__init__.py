@@ -17,6 +17,7 @@ from . import options, status
 
 _COMMANDS = [
     "fit",
+    "detect",
     "simulate",
     "precompile",
 ]

@@ -23,9 +23,15 @@ def _fits() -> None:
         sf.exhaustive(points[:10])
 
 
+def _detection() -> None:
+    for n in (200, 300_000):
+        sf.detect(sf.simulate_sphere(n))
+
+
 # Each step calls a feature in every way that compiles something new.
 _STEPS: dict[str, Callable[[], None]] = {
     "fit": _fits,
+    "detect": _detection,
 }
 
 
