@@ -4,11 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._coreset import Coreset as Coreset
+    from ._coreset import coreset as coreset
     from ._cost import cost as cost
     from ._detect import detect as detect
     from ._exhaustive import exhaustive as exhaustive
     from ._fit import fit as fit
     from ._result import Fit as Fit
+    from ._sensitivity import sensitivities as sensitivities
     from ._simulate import simulate_sphere as simulate_sphere
     from .errors import DegenerateError as DegenerateError
     from .errors import InputError as InputError
@@ -16,14 +19,17 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `spherefit --help` does not wait for Numba.
 _HOMES = {
+    "Coreset": "_coreset",
     "DegenerateError": "errors",
     "Fit": "_result",
     "InputError": "errors",
     "TooLargeError": "errors",
+    "coreset": "_coreset",
     "cost": "_cost",
     "detect": "_detect",
     "exhaustive": "_exhaustive",
     "fit": "_fit",
+    "sensitivities": "_sensitivity",
     "simulate_sphere": "_simulate",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,133 @@
+"""Layer peeling, and the bound that it proves on each point's share of any sphere's cost."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._kernels.cloud import UNUSABLE, choose_frame
+from ._kernels.jit import Floats, Ints
+from ._kernels.layers import CUT, FILL, TILE, fit_shape, lift_blurred, measure, tighten
+from ._kernels.ordering import sort_by_key
+from ._kernels.rng import seeded
+from ._kernels.sampling import draw
+from ._points import UNWEIGHTED, as_points, for_kernel
+
+_INSIDE = 1 + math.sqrt(2)  # how much farther a point can be inside than outside, at one power
+_SLACK = 1e-8  # covers the rounding of the spread's sums and of its eigenvalue
+_PILOT = 100  # points per lifted coordinate that a shape is fitted to
+_SHARP = np.empty((0, 0))
+
+
+class UnusableValuesError(Exception):
+    """A value is infinite or absurdly far away; `Points.refuse_values` says which."""
+
+
+class Layer(NamedTuple):
+    """Rows of the input, alike ones together, with their bounds and the map that proved them."""
+
+    rows: Ints
+    bounds: Floats
+    frame: Floats
+    shape: Floats
+
+
+def layer_total(d: int) -> float:
+    """About what the bounds of one layer add up to."""
+    return _INSIDE * (d + 2) / FILL
+
+
+@functools.cache
+def _blur(d: int) -> Floats:
+    """Fixed moves, just large enough to stand clear of rounding."""
+    count = max(TILE, _PILOT * (d + 2) + 2)
+    return np.random.default_rng(0).uniform(-1, 1, (d, count)) * (d + 2) ** 2 * 2.0**-43
+
+
+def _pilot(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """A few of the points, drawn by weight, none of them missing."""
+    n, size = len(points), _PILOT * (points.shape[1] + 2)
+    if len(weights):
+        rows, factors = draw(weights.copy(), size / (weights.sum() or 1.0), seeded(0, 0))
+        factors *= weights[rows]
+    else:
+        steps = np.arange(min(n, size))
+        rows = ((steps + steps * 0.618034 % 1) * (n / size)).astype(int) if n > size else steps
+        factors = np.ones(len(rows))
+    chosen = points.take(rows, axis=0)
+    if np.isnan(chosen).any():
+        present = ~np.isnan(points @ np.zeros(points.shape[1]))
+        return _pilot(points, present * weights if len(weights) else present * 1.0)
+    return for_kernel(chosen), for_kernel(factors)
+
+
+def _choose_map(points: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """A frame, a blur and a shape that suit the bulk of the weight."""
+    d = points.shape[1]
+    with np.errstate(invalid="ignore"):
+        pilot = _pilot(points, weights)
+    frame, cloud = choose_frame(*pilot), np.empty((d + 3, len(pilot[0])))
+    for blur in _SHARP, _blur(d):
+        if lift_blurred(*pilot, frame, blur, cloud) == UNUSABLE:
+            raise UnusableValuesError
+        shape, quality = fit_shape(cloud)
+        if quality > 0.5:
+            break
+    return frame, blur, shape
+
+
+def peel(points: Floats, weights: Floats, bits: int) -> Iterator[Layer]:
+    """Split the rows into layers, the bulk first, each sorted to `bits` along a Hilbert curve.
+
+    Missing and weightless rows are among them, with a bound of 0.
+    """
+    n, d = points.shape
+    rows, bounds = None, np.ones(n)
+    while True:
+        frame, blur, shape = _choose_map(points, weights)
+        spread = np.zeros_like(shape)
+        lengths, keys, loss, missing = measure(points, weights, frame, blur, shape, bits, spread)
+        if missing == UNUSABLE:
+            raise UnusableValuesError
+        least = np.linalg.eigvalsh(spread)[0] - loss - _SLACK * spread.trace()
+        beyond = tighten(lengths, weights, _INSIDE / least if least > 0 else math.inf, bounds)
+        # Another layer is worth its own total only if the far points' bounds add up to more.
+        cut = CUT if beyond > layer_total(d) and lengths.min() <= CUT else math.inf
+        order, kept = sort_by_key(keys, bits, lengths, cut)
+        inner, outer = order[:kept], order[kept:]
+        yield Layer(inner if rows is None else rows[inner], bounds.take(inner), frame, shape)
+        if not len(outer):
+            return
+        rows, bounds = outer if rows is None else rows[outer], bounds[outer]
+        points = for_kernel(points.take(outer, axis=0))
+        weights = for_kernel(weights[outer]) if len(weights) else UNWEIGHTED
+
+
+def sensitivities(points: ArrayLike, *, weights: ArrayLike | None = None) -> Floats:
+    """Bound each point's share of the cost, for every sphere at once. Time is near-linear.
+
+    ``weights[i] * distance(points[i], sphere) <= bounds[i] * cost(points, sphere)``. The bound
+    is proved, rounding included, and involves no chance: see docs/coresets.md.
+
+    Parameters
+    ----------
+    points : array_like, shape (n, d)
+        They are held in memory together.
+    weights : array_like, shape (n,), optional
+
+    Returns
+    -------
+    bounds : ndarray, shape (n,)
+        At most 1, and 0 for a row with NaN or no weight. They add up to O(d log n).
+    """
+    checked = as_points(points, weights)
+    bounds = np.zeros(checked.n)
+    try:
+        for layer in peel(*checked.rows(), bits=1):
+            bounds[layer.rows] = layer.bounds
+    except UnusableValuesError:
+        checked.refuse_values()
+    return bounds
