@@ -67,9 +67,9 @@ def plot_fit(points: ArrayLike, fit: Fit | Sequence[Fit]) -> "Figure":
     for one in fits:
         _outline(scene, one, cloud)
     _frame(scene, cloud, fits)
-    bars = figure.add_subplot(grid[1])
+    bars: Any = figure.add_subplot(grid[1])
     bins = int(np.clip(np.sqrt(near.sum()), 8, 60)) | 1
-    _, edges, patches = bars.hist(residuals[near], bins, (-limit, limit), ec=_SPHERE, lw=0.3)
+    _, edges, patches = bars.hist(residuals[near], bins, range=(-limit, limit), ec=_SPHERE, lw=0.3)
     for patch, middle in zip(patches, (edges[1:] + edges[:-1]) / 2, strict=True):
         patch.set_facecolor(dots.to_rgba(middle))  # The histogram is the colour key.
     bars.set(xlabel="residual (positive outside)", ylabel="points drawn")

@@ -1,12 +1,23 @@
 """``spherefit fit``: the sphere closest to all the points of each file."""
 
 import argparse
+from typing import TYPE_CHECKING
 
-from . import options, report
+import spherefit as sf
+
+from . import options, report, status
+
+if TYPE_CHECKING:
+    from ..io import Points
+    from .residuals import Columns
 
 _EXAMPLES = """
     spherefit fit scan.xyz
+    spherefit fit survey.csv --columns easting,northing --objective least-squares --json
+    spherefit fit parts/*.xlsx --objective thinnest -o roundness.csv
+    spherefit fit scan.ply --radius 0.05 --residuals residuals.csv --plot fit.png
 """
+_FAR = "most points lie far from this sphere; to find a ball among other things: spherefit detect"
 
 
 def register(commands: options.Commands) -> None:
@@ -14,17 +25,75 @@ def register(commands: options.Commands) -> None:
         commands, "fit", _run, "find the sphere closest to all the points", _EXAMPLES
     )
     options.add_point_files(parser)
+    parser.add_argument(
+        "--objective",
+        choices=["median", "least-squares", "thinnest"],
+        default="median",
+        help="minimise the sum of distances (default), of their squares, or the greatest distance",
+    )
     options.add_radius(parser)
     options.add_seed(parser)
     options.add_report(parser)
+    options.add_output(parser, "--residuals", help="write each point with its signed distance")
+    options.add_output(parser, "--inliers", help="write the points within the threshold")
+    parser.add_argument(
+        "--threshold",
+        type=options.positive,
+        metavar="DISTANCE",
+        help="what those two files call an inlier (default: three times the estimated noise)",
+    )
+    options.add_picture(parser, "--plot", help="draw the fit and its residuals")
+    options.add_picture(parser, "--polar", help="draw a circle's roundness chart")
+
+
+def _fit(cloud: "Points", args: argparse.Namespace) -> "sf.Fit":
+    return sf.fit(
+        cloud.points,
+        weights=cloud.weights,
+        objective=args.objective,
+        radius=args.radius,
+        rng=args.seed,
+    )
+
+
+def _draw(cloud: "Points", found: "sf.Fit", args: argparse.Namespace) -> None:
+    from .. import plot
+
+    for path, draw in ((args.polar, plot.plot_roundness), (args.plot, plot.plot_fit)):
+        if path:
+            plot.save_figure(draw(cloud.points, found), path)
 
 
 def _run(args: argparse.Namespace) -> int:
-    import spherefit as sf
+    if (args.plot or args.polar) and len(args.files) > 1:
+        raise status.UsageError("a picture shows one file: give one at a time")
+    if args.threshold and not (args.residuals or args.inliers):
+        raise status.UsageError(
+            "--threshold goes with --residuals or --inliers; to fit inliers alone: spherefit detect"
+        )
+    from . import residuals
+    from .tables import write_table
+
+    tables: list[tuple[str, Columns]] = []
 
     def analyse(file: str) -> list[report.Row]:
         cloud = options.load_points(file, args)
-        found = sf.fit(cloud.points, weights=cloud.weights, radius=args.radius, rng=args.seed)
-        return [report.fields(found, columns=list(cloud.columns))]
+        found = _fit(cloud, args)
+        row = report.fields(found, columns=list(cloud.columns), weights=cloud.weight_column)
+        if args.residuals or args.inliers:
+            row["threshold"] = args.threshold or residuals.inlier_threshold(cloud, found)
+            table = residuals.residual_table(cloud, found, row["threshold"])
+            row["n_inliers"] = int(table["inlier"].sum())
+            tables.append((report.display_name(file), table))
+        if args.plot or args.polar:
+            _draw(cloud, found, args)
+        return [row | {"note": _FAR if residuals.most_lie_far(cloud, found) else None}]
 
-    return report.report_files(args, analyse)
+    code = report.report_files(args, analyse)
+    if tables:
+        table = residuals.stack(tables)
+        if args.residuals:
+            write_table(args.residuals, table)
+        if args.inliers:
+            write_table(args.inliers, residuals.inliers_only(table))
+    return code

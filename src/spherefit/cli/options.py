@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
+from .._extras import require
 from .status import UsageError
 
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ Run: TypeAlias = Callable[[argparse.Namespace], int | None]
 
 class OutputPath(str):
     """The name of a file to write. `check_outputs` vets each one before any work starts."""
+
+
+class _PicturePath(OutputPath):
+    pass
 
 
 def add_command(
@@ -105,12 +110,21 @@ def add_report(parser: argparse.ArgumentParser) -> None:
 
 
 def add_output(
-    parser: argparse.ArgumentParser, *flags: str, help: str, default: str | None = None
+    parser: argparse.ArgumentParser,
+    *flags: str,
+    help: str,
+    default: str | None = None,
+    kind: type[OutputPath] = OutputPath,
 ) -> None:
     """Add an option that names a file to write, and ``--force`` with the first such option."""
-    parser.add_argument(*flags, type=OutputPath, metavar="FILE", default=default, help=help)
+    parser.add_argument(*flags, type=kind, metavar="FILE", default=default, help=help)
     if parser.get_default("force") is None:
         parser.add_argument("-f", "--force", action="store_true", help="replace existing files")
+
+
+def add_picture(parser: argparse.ArgumentParser, flag: str, *, help: str) -> None:
+    """Add an output for a figure. A wrong ending or a missing extra then stops the run early."""
+    add_output(parser, flag, help=f"{help} (.png, .svg or .pdf)", kind=_PicturePath)
 
 
 def check_outputs(args: argparse.Namespace) -> None:
@@ -124,6 +138,10 @@ def check_outputs(args: argparse.Namespace) -> None:
         raise UsageError("only one result can go to standard output")
     taken = set()
     for path in outputs:
+        if isinstance(path, _PicturePath):
+            if not path.lower().endswith((".png", ".svg", ".pdf", ".jpg", ".jpeg")):
+                raise UsageError(f"{path}: a picture's name ends in .png, .svg, .pdf or .jpg")
+            require("matplotlib", "plot", "Plotting")
         if path == "-":
             continue
         if os.path.isdir(path) or not path:

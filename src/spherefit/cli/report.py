@@ -9,6 +9,7 @@ from typing import Any
 
 from .._progress import progress_bar
 from . import status
+from .options import OutputPath
 
 Row = dict[str, Any]
 
@@ -45,15 +46,15 @@ def report_files(args: argparse.Namespace, analyse: Callable[[str], Sequence[Row
             continue
         rows += [{"file": display_name(file), **row} for row in found]
         code = max(code, status.DONE if found else status.NOT_FOUND)
-    if rows and args.output:
-        from .tables import write_table
-
-        write_table(args.output, as_columns(rows))
     if args.json:
         for row in rows:
             print_json(row)
-    elif rows and "-" not in (v for k, v in vars(args).items() if k != "files"):
+    elif rows and not any(isinstance(v, OutputPath) and v == "-" for v in vars(args).values()):
         print(format_record(rows[0]) if len(rows) == 1 else format_table(rows))
+    if rows and args.output:  # After printing, so that a full disk loses no result.
+        from .tables import write_table
+
+        write_table(args.output, as_columns(rows))
     return code
 
 
@@ -106,14 +107,22 @@ def format_record(row: Row) -> str:
 
 
 def format_table(rows: Sequence[Row]) -> str:
-    """Several results, aligned under one header."""
+    """Several results, aligned under one header. A field called ``note`` becomes a footnote."""
     columns = []
-    for name, values in as_columns(rows).items():
+    table = as_columns(rows)
+    notes = {
+        note: "*" * i
+        for i, note in enumerate(filter(None, dict.fromkeys(table.get("note", []))), 1)
+    }
+    if notes:
+        table["note"] = [notes.get(note, "") for note in table["note"]]
+    for name, values in table.items():
         cells = [name, *(_text(name, value) for value in values)]
         align = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
         width = max(map(len, cells))
         columns.append([align(cell, width) for cell in cells])
-    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+    lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+    return "\n".join(lines + [f"{mark} {note}" for note, mark in notes.items()])
 
 
 def _text(name: str, value: Any) -> str:

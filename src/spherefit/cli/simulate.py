@@ -7,7 +7,7 @@ from .report import axis_names
 from .status import UsageError
 
 _EXAMPLES = """
-    spherefit simulate sphere --outliers 0.2 | spherefit fit -
+    spherefit simulate sphere | spherefit fit -
     spherefit simulate sphere -n 1e6 --center 1 2 3 --radius 5 -o ball.npy
     spherefit simulate sphere -d 2 --arc 60 --noise 0.002 -o arc.csv
 """
@@ -30,9 +30,24 @@ def _register_sphere(kinds: options.Commands) -> None:
     add("-d", type=options.count, help="the dimension (default: the centre's, or 3)")
     add("--center", type=options.finite, nargs="+", metavar="X", help="(default: the origin)")
     add("--radius", type=options.positive, metavar="R", help="(default: 1)")
-    add("--noise", type=options.non_negative, metavar="SD", help="radial standard deviation")
-    add("--outliers", type=options.share, metavar="SHARE", help="share of points off the sphere")
-    add("--arc", type=options.positive, metavar="DEGREES", help="the angle that the points span")
+    add(
+        "--noise",
+        type=options.non_negative,
+        metavar="SD",
+        help="radial noise, as a share of the radius (default: 0.01)",
+    )
+    add(
+        "--outliers",
+        type=options.share,
+        metavar="SHARE",
+        help="the share of stray points (default: 0.2)",
+    )
+    add(
+        "--arc",
+        type=options.positive,
+        metavar="DEGREES",
+        help="the angle that the points span (default: 360)",
+    )
     options.add_seed(parser)
     options.add_output(
         parser, "-o", "--output", default="-", help="where to write (default: standard output)"

@@ -35,7 +35,8 @@ def write_table(path: str, columns: Mapping[str, Any]) -> None:
         file: IO[bytes] = stack.enter_context(atomic_write(path))
         if name.endswith(".npy"):
             arrays = [_as_array(column) for column in columns.values()]
-            np.save(file, np.rec.fromarrays(arrays, names=list(columns)), allow_pickle=False)
+            fields = [(name, array.dtype) for name, array in zip(columns, arrays, strict=True)]
+            np.save(file, np.rec.fromarrays(arrays, fields), allow_pickle=False)
         elif name.endswith(".parquet"):
             import polars as pl
 

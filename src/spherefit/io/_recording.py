@@ -200,18 +200,18 @@ def _plan(
     top, end = values[:1000].astype(float), values.shape[1]
     if not headers[-1] and np.isnan(values[:, -1]).all() and not np.isnan(top[:, -2]).all():
         end -= 1  # A separator closes each row.
-    headed = any(headers)
-    skip = x_row
-    if skip is None:
-        skip = not headed and len(top) > 1 and _is_even(top[0, 2:end])
-        with np.errstate(invalid="ignore"):  # A sloping backdrop is even too, but repeats.
-            alike = abs(top[0, 2:end] - top[skip * 1, 2:end]) < 0.02 * np.ptp(top[0, 2:end])
-        skip = skip and alike.mean() < 0.25
-    skip = int(skip and not headed)
+    skip = int(not any(headers) and (_has_x_row(top[:2, 2:end]) if x_row is None else x_row))
     first, time = _stamps(headers, top[skip:], time_column)
     x = top[0, first:end] if skip else _positions(headers[first:end])
     unit = "" if time is None else name_and_unit(headers[time])[1]
     return _Plan(slice(first, end), time, _SECONDS.get(unit, 1.0), x, skip)
+
+
+def _has_x_row(rows: Floats) -> bool:
+    if len(rows) < 2 or not _is_even(rows[0]):
+        return False
+    alike = abs(rows[0] - rows[1]) < 0.02 * np.ptp(rows[0])  # A sloping backdrop is even too.
+    return bool(alike.mean() < 0.25)
 
 
 def _stamps(headers: list[str], top: Floats, time_column: bool | None) -> tuple[int, int | None]:
@@ -223,7 +223,7 @@ def _stamps(headers: list[str], top: Floats, time_column: bool | None) -> tuple[
     for i, name in enumerate(names):
         steps = np.diff(top[:, i])
         # Half of all beams rise from one frame to the next; none does so for long.
-        rises = len(steps) >= 2 and np.all(steps >= 0) and np.mean(steps > 0) > 0.5
+        rises: Any = len(steps) >= 2 and np.all(steps >= 0) and np.mean(steps > 0) > 0.5
         if len(steps) < 12:
             rises = rises and _is_unclear(top[0, i:], None, False)
         rises = rises and not np.all(np.diff(top[:, 5:8], axis=0) > 0)
