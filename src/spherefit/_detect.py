@@ -18,6 +18,7 @@ from ._points import Points, as_points, for_kernel
 from ._result import Fit
 
 _SAMPLE_SIZES = 2**11, 2**14, 2**17, 2**20
+_WIDENING = 4 / 3  # from the three standard deviations of the search to four
 _CONCLUSIVE = 50  # inliers in a sample, per lifted coordinate, that no unseen sphere can beat
 
 
@@ -41,7 +42,7 @@ def detect(
     radius : float or (low, high), optional
         A known radius, or bounds on it.
     threshold : float, optional
-        The greatest distance of an inlier. By default, three standard deviations of the noise.
+        The greatest distance of an inlier. By default, four standard deviations of the noise.
     max_count : int or None
         The most spheres to return; None for all.
     rng : int, numpy.random.Generator or None
@@ -62,7 +63,8 @@ def detect(
         return []
     found, missing = _search(checked, low, high, min(wanted, checked.n), seed_from(rng))
     fits = [
-        _finish(checked, row[:-2], width or row[-2].item(), low, high, missing) for row in found
+        _finish(checked, row[:-2], width or _WIDENING * row[-2].item(), low, high, missing)
+        for row in found
     ]
     return sorted((fit for fit in fits if fit), key=lambda fit: -np.size(fit.inliers))
 

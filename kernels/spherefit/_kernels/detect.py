@@ -25,6 +25,7 @@ _TUPLES = 24  # tried in each cell
 _PATCH = 64  # points that score them, at least
 _LEAST_SURPRISE = 7.0  # that a cell's best tuple needs to be followed up
 _OCTAVES = 24
+_EXACTLY_FLAT = 1e-6  # depth over width, about the least that `fit_plane` can tell
 
 
 class Search(NamedTuple):
@@ -87,6 +88,9 @@ def _propose(search: Search, cell: Ints, sphere: Floats) -> float:
     k, goal = len(sphere), search.goal
     patch, frame = zoom(search.cloud, cell[: 2 * max(_PATCH, 8 * k)])
     n, scale = patch.shape[1], frame[k - 2]
+    depth, least = math.sqrt(3.0) * fit_plane(patch, patch[k], sphere), math.inf
+    if not depth > _EXACTLY_FLAT:
+        return 0.0
     tuples, spheres = np.empty((_TUPLES, k - 1), np.int64), np.empty((_TUPLES, k))
     members, gaps = np.arange(n), np.empty(n)
     for row in tuples:
@@ -94,7 +98,6 @@ def _propose(search: Search, cell: Ints, sphere: Floats) -> float:
         for j in range(k - 1):
             row[j] = members[j]
     spheres_through(patch, tuples, spheres)
-    depth, least = math.sqrt(3.0) * fit_plane(patch, patch[k], sphere), math.inf
     for trial in spheres:
         if 0.5 * goal.low <= 0.5 * scale / trial[k - 2] <= 2.0 * goal.high:
             combine(patch, 0, trial, gaps)
@@ -109,8 +112,10 @@ def _propose(search: Search, cell: Ints, sphere: Floats) -> float:
     mark_within(gaps, width, gaps)
     if width == 0.0 or not fit_plane(patch, gaps, spheres[0]) > 0.7 * width:
         return 0.0
+    local = Goal(True, goal.low / scale, goal.high / scale, goal.cutoff / scale)
+    shell = settle(patch, sphere, 1.5 * width, local, n + 1, 2)
     reframe(sphere, frame, False)
-    return max(1.5 * width * scale, goal.cutoff)
+    return shell.threshold * shell.scale * scale if shell.inliers else 0.0
 
 
 @kernel
@@ -119,22 +124,22 @@ def _confirm(search: Search, threshold: float, finding: Floats) -> int:
     cloud, k = search.cloud, len(finding) - 2
     sphere = finding[:k]
     for limit in (48 * k, 200 * k):
-        shell = settle(cloud, sphere, threshold, search.goal, limit, 12)
+        shell = settle(cloud, sphere, threshold, search.goal, limit, 25)
         if judge(cloud, sphere, shell) != SPHERE:
             return 0
-        threshold = shell.threshold * shell.scale
+        threshold = finding[THRESHOLD] = shell.threshold * shell.scale
         if shell.scanned == cloud.shape[1]:
             break
-    inliers, _ = gather(cloud, sphere, threshold, cloud.shape[1])
-    taken = 0
+    inliers, _ = gather(cloud, sphere, finding[THRESHOLD], cloud.shape[1])
+    finding[SUPPORT], taken, claims = len(inliers), 0, 0
     for column in inliers:
         taken += search.claimed[column]
     if 2 * taken > len(inliers):
         return 0
-    for column in inliers:
+    for column in gather(cloud, sphere, 2.0 * finding[THRESHOLD], cloud.shape[1])[0]:
+        claims += 1 - search.claimed[column]
         search.claimed[column] = 1
-    finding[THRESHOLD], finding[SUPPORT] = threshold, len(inliers)
-    return len(inliers) - taken
+    return claims
 
 
 @scalar

@@ -11,7 +11,7 @@ import numpy as np
 
 from .descent import descend, new_descent, set_bend, start
 from .jit import Floats, Ints, kernel, leaf, scalar
-from .linalg import add_gram, cholesky, combine, copy, dot, solve
+from .linalg import add_gram, add_multiple, cholesky, combine, copy, dot, solve
 from .model import Goal
 from .selection import quantile
 from .sphere import normalise, signed_distances
@@ -121,23 +121,29 @@ def mark_within(gaps: Floats, width: float, marks: Floats) -> int:
     """Write 1 for each gap within `width` and 0 for the others; return how many are within."""
     count = 0
     for i in range(len(gaps)):
-        marks[i] = abs(gaps[i]) <= width
-        count += abs(gaps[i]) <= width
+        within = abs(gaps[i]) <= width
+        marks[i], count = within, count + within
     return count
 
 
 @kernel
 def _estimate_threshold(gaps: Floats, threshold: float, freedom: int) -> float:
-    """From the median of the gaps within `threshold`, less those that the fit can zero."""
-    items, count = np.empty((len(gaps), 3)), 0
+    """From the median of the gaps within `threshold`.
+
+    Left out are those that the fit can zero, and as much scatter as lies on either side.
+    """
+    items, count, outside = np.empty((len(gaps), 3)), 0, 0
     for i in range(len(gaps)):
         items[count, 0], items[count, 1] = abs(gaps[i]), 1.0
         count += abs(gaps[i]) <= threshold
-    return _MEDIANS * quantile(items, count, 0.5 * (count + freedom + 1)) if count else 0.0
+        outside += gaps[i] > threshold
+    scatter = min(2.0 * min(outside, len(gaps) - count - outside), 0.5 * count)
+    rank = 0.5 * (count - scatter + freedom + 1) + scatter / _MEDIANS
+    return _MEDIANS * quantile(items, count, rank) if count else 0.0
 
 
 @scalar
-def _put_inliers_first(cloud: Floats, gaps: Floats, threshold: float) -> int:
+def _put_inliers_first(cloud: Floats, gaps: Floats, threshold: float) -> None:
     count = 0
     for i in range(len(gaps)):
         if abs(gaps[i]) <= threshold:
@@ -145,7 +151,6 @@ def _put_inliers_first(cloud: Floats, gaps: Floats, threshold: float) -> int:
             for j in range(len(cloud) - 2):
                 cloud[j, i], cloud[j, count] = cloud[j, count], cloud[j, i]
             count += 1
-    return count
 
 
 @kernel
@@ -159,7 +164,7 @@ def settle(
     """
     k = len(sphere)
     local, plane, marks = np.empty(k), np.empty(k), np.empty(limit)
-    descent, before, still = new_descent(k, limit, 1), 0.0, False
+    descent, moved, still = new_descent(k, limit, 1), np.empty(limit), False
     while True:
         columns, scanned = gather(cloud, sphere, 2.0 * threshold, limit)
         n = len(columns)
@@ -171,11 +176,11 @@ def settle(
         reframe(local, frame, True)
         signed_distances(part, 0, local, gaps)
         width = threshold / scale
-        share = mark_within(gaps, width, marks) / scanned
-        if share == 0.0 or not fit_plane(part, marks[:n], plane) > 0.5 * width:
+        inliers = mark_within(gaps, width, marks)
+        if inliers == 0 or not fit_plane(part, marks[:n], plane) > 0.5 * width:
             return Shell(part, gaps, local, width, scale, 0, scanned)
-        if rounds == 0 or (still and share < 1.03 * before):
-            inliers = _put_inliers_first(part, gaps, width)
+        if rounds == 0 or still:
+            _put_inliers_first(part, gaps, width)
             return Shell(part, gaps, local, width, scale, inliers, scanned)
         bend = min(max(local[k - 2], 0.5 * scale / goal.high), 0.5 * scale / goal.low)
         if bend != local[k - 2]:
@@ -184,10 +189,13 @@ def settle(
         aim = Goal(True, goal.low / scale, goal.high / scale, width)
         start(descent, aim, 0.3)
         descend(part, n, local, aim, descent, 0.1 if width < math.inf else 1e-3, 8)
+        copy(gaps, moved)
         signed_distances(part, 0, local, gaps)
+        add_multiple(-1.0, gaps, moved)
         reframe(local, frame, False)
         copy(local, sphere)
         rounding = 1e-14 * abs(sphere[k - 1]) + 1e-10 * scale
         fresh = max(scale * _estimate_threshold(gaps, width, k - 1), goal.cutoff, rounding)
-        still = abs(fresh - threshold) < 0.1 * threshold and width < math.inf
-        threshold, before, rounds = fresh, share, rounds - 1
+        shift = scale * math.sqrt(dot(moved[:n], moved) / n)
+        still = abs(fresh - threshold) < 0.06 * threshold and shift < 0.03 * threshold
+        threshold, rounds = fresh, rounds - 1

@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from .jit import Floats, kernel, leaf, scalar
-from .linalg import combine, dot
+from .linalg import add_multiple, combine, dot
 from .shell import SIGMAS, Shell, fit_plane, gather, mark_within
 
-SPHERE, TOO_FEW, BLURRED, HOLLOW, FLAT, CLUMPED, MISSHAPEN, SPARSE, CHANCE = range(9)
+SPHERE, TOO_FEW, BLURRED, HOLLOW, FLAT, FACETED, CONICAL, MISSHAPEN, SPARSE, CHANCE = range(10)
 
 # A surface that touches a sphere along a curve, as a cylinder does, is over half as dense just
 # outside the shell as within it. One that touches at a point, or cuts it, is as dense.
@@ -20,7 +20,9 @@ _MOST_BESIDE = 0.3
 _MOST_IN_PLANE = 0.8
 _LEAST_ROUNDNESS = 12.0  # depth over form error: a square has 7, a cube 5, a corner 4
 _FALSE_ALARMS = 1e-3  # expected from a cloud without structure
-_NEIGHBOURHOOD = 256  # inliers searched for neighbours
+_AS_GOOD = 1.3  # a rival shape's mean squared gap, over the sphere's, that still rivals it
+_EXAMINED = 256  # inliers that the costlier tests look at
+_PROBES = 8  # inliers around which a cap is examined
 
 
 @scalar
@@ -41,16 +43,34 @@ def _count_between(gaps: Floats, low: float, high: float) -> int:
     return count
 
 
+@scalar
+def _is_blurred(inliers: int, inside: int, outside: int) -> bool:
+    """Whether the bands on either side, each half as wide, are too nearly as dense as the shell."""
+    denser = 2 * (max(inside, outside) - 1) / inliers
+    if denser <= _MOST_BESIDE:
+        return False
+    # Scatter, unlike a surface, is alike on both sides, so more of it can be borne.
+    lopsided = 2 * abs(outside - inside) > _MOST_BESIDE * inliers
+    evidence = surprise(float(inliers), float(inliers + inside + outside), 0.5)
+    return lopsided or denser > 2 * _MOST_BESIDE or evidence < -2.0 * math.log(_FALSE_ALARMS)
+
+
 @kernel
 def _most_in_plane(shell: Shell, plane: Floats) -> int:
     """How many inliers one hyperplane can hold, reweighting from the least-squares `plane`."""
-    heights, width = np.empty(min(shell.inliers, _NEIGHBOURHOOD)), shell.threshold
-    most = 0
-    for _ in range(6):
+    heights, width = np.empty(min(shell.inliers, _EXAMINED)), shell.threshold
+    d, most = len(plane) - 2, 0
+    for step in range(8):
+        if step == 4:  # Start again from a tangent, which far strays do not tilt.
+            for j in range(d):
+                plane[j] = shell.sphere[j] / math.sqrt(dot(shell.sphere[:d], shell.sphere))
+            plane[d + 1] = 0.0
+            combine(shell.cloud, 0, plane, heights)
+            plane[d + 1] = -heights[0]
         combine(shell.cloud, 0, plane, heights)
         most = max(most, _count_between(heights, -width, width))
         for i in range(len(heights)):
-            heights[i] = 1.0 / (width * width + heights[i] * heights[i])
+            heights[i] = (width * width / (width * width + heights[i] * heights[i])) ** 2
         fit_plane(shell.cloud, heights, plane)
     return most * shell.inliers // len(heights)
 
@@ -84,25 +104,79 @@ def _nearest(directions: Floats, query: int, squares: Floats) -> int:
 
 
 @kernel
-def _neighbours(shell: Shell, queries: int) -> tuple[float, float, float]:
-    """The inliers' spacing, their form error, and the share of pairs that noise cannot part.
+def _neighbours(shell: Shell, directions: Floats, queries: int) -> tuple[float, float, float]:
+    """The inliers' spacing, their form error, and the share of them that are not repeats.
 
-    Form error is the part of the gaps that neighbours share, beyond what chance would.
+    Form error is the part of the gaps that neighbours clearly have in common.
     """
-    d, count = len(shell.sphere) - 2, min(shell.inliers, _NEIGHBOURHOOD)
-    directions, squares, gaps = _directions(shell, count), np.empty(count), shell.gaps
-    radius, queries = 0.5 / shell.sphere[d], min(queries, count)
-    blur = (d - 1) * (shell.threshold / radius) ** 2
-    spacing = shared = scatter = 0.0
-    close = 0
+    squares, gaps = np.empty(directions.shape[1]), shell.gaps
+    queries = min(queries, len(squares))
+    spacing = shared = scatter = distinct = 0.0
     for i in range(queries):
         other = _nearest(directions, i, squares)
-        spacing += squares[other] ** 0.25
+        spacing += math.sqrt(math.sqrt(squares[other]))
+        distinct += 1.0 / _count_between(squares, -1.0, 0.0)
         shared += gaps[i] * gaps[other]
         scatter += (gaps[i] - gaps[other]) ** 2 / 2.0
-        close += _count_between(squares, -1.0, blur) - 1
     form = max(shared - 2.5 * scatter / math.sqrt(queries), 0.0) / queries
-    return radius * (spacing / queries) ** 2, math.sqrt(form), close / (queries * (count - 1))
+    radius = 0.5 / shell.sphere[len(directions)]
+    return radius * (spacing / queries) ** 2, math.sqrt(form), distinct / queries
+
+
+@kernel
+def _is_faceted(shell: Shell, directions: Floats) -> bool:
+    """Whether most inliers lie in a few pieces that are as flat as they are round.
+
+    A piece is a cap three thresholds deep, which on a sphere is plainly curved.
+    """
+    k, count = len(shell.sphere), directions.shape[1]
+    marks, plane, gaps = np.empty(count), np.empty(k), shell.gaps
+    probes, flat = min(_PROBES, count), 0
+    for probe in range(probes):
+        _nearest(directions, probe, marks)
+        size = mark_within(marks, 12.0 * shell.threshold * shell.sphere[k - 2], marks)
+        if size > max(k - 2, count / (2 * k)):
+            squares = 0.0
+            for i in range(count):
+                squares += marks[i] * gaps[i] * gaps[i]
+            height = fit_plane(shell.cloud, marks, plane)
+            rounding = (1e-6 + 0.1 * shell.threshold) ** 2
+            flat += height * height * size / (size - k + 2) <= _AS_GOOD * squares / size + rounding
+    return 2 * flat >= probes
+
+
+@kernel
+def _is_conical(shell: Shell, directions: Floats, plane: Floats) -> bool:
+    """Whether a cone or cylinder about the plane's normal fits the inliers as well."""
+    d, count = directions.shape
+    radius, gaps = 0.5 / shell.sphere[d], shell.gaps[:count]
+    section = np.zeros((5, count))  # a cloud of heights along the axis and distances from it
+    heights, distances, ones = section[0], section[1], section[3]
+    for j in range(d):
+        add_multiple(plane[j], directions[j], heights)
+    for i in range(count):
+        distances[i] = math.sqrt(abs(1.0 - heights[i] ** 2)) * (radius + gaps[i])
+        heights[i] *= radius + gaps[i]
+        ones[i] = 1.0
+    return count * fit_plane(section, ones, np.empty(4)) ** 2 <= _AS_GOOD * dot(gaps, gaps)
+
+
+@kernel
+def _judge_surroundings(
+    cloud: Floats, sphere: Floats, shell: Shell, spacing: float, depth: float, distinct: float
+) -> int:
+    k, inliers, seen = len(sphere), distinct * shell.inliers, distinct * shell.scanned
+    # Many points of a lattice lie exactly on one sphere, but more lie between them.
+    if spacing > 2.0 * shell.threshold:
+        crowd, looked = gather(cloud, sphere, spacing * shell.scale, 4 * shell.inliers)
+        if len(crowd) * seen / looked > 1.25 * inliers + 2 * max(inliers - 3 * k, 0):
+            return SPARSE
+    reach = max(math.sqrt(3.0) * depth, 2.0 * shell.threshold)
+    around, looked = gather(cloud, sphere, reach * shell.scale, 4 * shell.inliers)
+    trials = max(len(around) * seen / looked, inliers)
+    evidence = surprise(inliers - k + 1.0, trials - k + 1.0, shell.threshold / reach)
+    spheres = math.lgamma(seen + 1.0) - math.lgamma(seen - k + 2.0) - math.lgamma(float(k))
+    return SPHERE if evidence > spheres - math.log(_FALSE_ALARMS) else CHANCE
 
 
 @kernel
@@ -111,8 +185,9 @@ def judge(cloud: Floats, sphere: Floats, shell: Shell) -> int:
     k, inliers, width, gaps = len(sphere), shell.inliers, shell.threshold, shell.gaps
     if inliers <= k:
         return TOO_FEW
-    beside = max(_count_between(gaps, width, math.inf), _count_between(gaps, -math.inf, -width))
-    if 2 * (beside - 1) > _MOST_BESIDE * inliers:
+    outside = _count_between(gaps, width, math.inf)
+    inside = len(gaps) - inliers - outside
+    if _is_blurred(inliers, inside, outside):
         return BLURRED
     # Two concentric spheres taken for one leave its middle empty; noise puts a quarter there.
     marks, plane = np.empty(len(gaps)), np.empty(k)
@@ -121,23 +196,18 @@ def judge(cloud: Floats, sphere: Floats, shell: Shell) -> int:
     if _count_between(gaps, middle - core, middle + core) < 0.1 * inliers - 2.0:
         return HOLLOW
     depth = fit_plane(shell.cloud, marks, plane)
-    in_plane = _most_in_plane(shell, plane)
-    if in_plane > _MOST_IN_PLANE * inliers and in_plane > k - 2:
+    directions = _directions(shell, min(inliers, _EXAMINED))
+    if _is_conical(shell, directions, plane):
+        return CONICAL
+    if _most_in_plane(shell, plane) > max(_MOST_IN_PLANE * inliers, k - 2):
         return FLAT
-    rough = depth < _LEAST_ROUNDNESS * width / SIGMAS
-    spacing, form, close = _neighbours(shell, _NEIGHBOURHOOD if rough else 16)
-    if close > 0.5 / (k - 1):
-        return CLUMPED
-    if rough and depth < _LEAST_ROUNDNESS * form:
+    if _is_faceted(shell, directions):
+        return FACETED
+    # A smooth surface that carries on out of the shell must be far rounder to pass for a sphere.
+    roundness = _LEAST_ROUNDNESS * (1.0 + 30.0 * max(inside, outside) / inliers)
+    rough = depth < roundness * width / SIGMAS
+    spacing, form, distinct = _neighbours(shell, directions, _EXAMINED if rough else 2 * _PROBES)
+    if rough and depth < roundness * form:
         return MISSHAPEN
-    # Many points of a lattice lie exactly on one sphere, but many more lie between them.
-    seen = shell.scanned
-    crowd, looked = gather(cloud, sphere, 0.5 * spacing * shell.scale, 3 * inliers)
-    if len(crowd) == 3 * inliers and looked <= seen:
-        return SPARSE
-    reach = max(math.sqrt(3.0) * depth, 2.0 * width)
-    around, looked = gather(cloud, sphere, reach * shell.scale, 4 * inliers)
-    trials = max(len(around) * seen / looked, inliers)
-    spheres = math.lgamma(seen + 1.0) - math.lgamma(seen - k + 2.0) - math.lgamma(float(k))
-    evidence = surprise(inliers - k + 1.0, trials - k + 1.0, width / reach)
-    return SPHERE if evidence > spheres - math.log(_FALSE_ALARMS) else CHANCE
+    spacing *= (directions.shape[1] / inliers) ** (1.0 / (k - 3))
+    return _judge_surroundings(cloud, sphere, shell, spacing, depth, distinct)

@@ -21,7 +21,7 @@ def register(commands: options.Commands) -> None:
         "--threshold",
         type=options.positive,
         metavar="DISTANCE",
-        help="the greatest distance of an inlier (default: three times the estimated noise)",
+        help="the greatest distance of an inlier (default: four times the estimated noise)",
     )
     parser.add_argument(
         "--max-count",
