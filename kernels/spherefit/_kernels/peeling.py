@@ -14,13 +14,20 @@ _SINGULAR = 1e-13  # cospherical points lose a rank, and rounding must not pass 
 
 
 @kernel
-def gram_factor(cloud: Floats, weights: Floats) -> Floats:
-    """The Cholesky factor of the weighted Gram matrix of the first len(weights) lifted points."""
+def gram_matrix(cloud: Floats, weights: Floats) -> Floats:
+    """The lower triangle of the weighted Gram matrix of the first len(weights) lifted points."""
     k = len(cloud) - 1
-    gram, scratch = np.zeros((k, k)), np.empty(_TILE)
+    gram, scratch = np.zeros((k, k)), np.empty(min(len(weights), _TILE))
     for start in range(0, len(weights), _TILE):
         add_gram(cloud, start, weights[start : start + _TILE], scratch, gram)
-    cholesky(gram, k, _SINGULAR)
+    return gram
+
+
+@kernel
+def gram_factor(cloud: Floats, weights: Floats) -> Floats:
+    """The Cholesky factor of the Gram matrix."""
+    gram = gram_matrix(cloud, weights)
+    cholesky(gram, len(gram), _SINGULAR)
     return gram
 
 

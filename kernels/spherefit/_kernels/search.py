@@ -20,9 +20,9 @@ from .descent import (
     start,
 )
 from .jit import Floats, State, kernel, scalar
-from .linalg import copy, dot, solve
+from .linalg import cholesky, copy, dot, solve
 from .model import Goal
-from .peeling import gram_factor, importance
+from .peeling import gram_factor, gram_matrix, importance
 from .sampling import draw_quickly, gather, subsample
 from .selection import quantile
 from .sphere import normalise, signed_distances
@@ -30,7 +30,7 @@ from .tuples import best_tuples
 
 FINALISTS = 6
 WIDE_REACH = 0.3
-_STARTS_PER_CORESET = 3
+_STARTS_PER_CORESET = 2
 _TUPLES = 30  # tried on each coreset, at least
 
 
@@ -51,8 +51,8 @@ def new_finalists(k: int, places: int) -> Finalists:
 
 
 @scalar
-def try_start(cloud: Floats, sphere: Floats, goal: Goal, descent: Descent, best: Finalists) -> bool:
-    """Run a started descent from `sphere` and rank the result; True unless a finalist is that optimum."""
+def try_start(cloud: Floats, sphere: Floats, goal: Goal, descent: Descent, best: Finalists) -> None:
+    """Run a started descent from `sphere`, and rank the result unless it is a finalist's twin."""
     stop = descend(cloud, cloud.shape[1], sphere, goal, descent, EXACT, MAX_STEPS)
     cost, costs, spheres = descent.dials[BEST_COST], best.costs, best.spheres
     for place in range(len(costs)):
@@ -60,7 +60,7 @@ def try_start(cloud: Floats, sphere: Floats, goal: Goal, descent: Descent, best:
         for j in range(len(sphere)):
             apart += abs(spheres[place, j] - sphere[j])
         if apart < 1e-7 or (abs(costs[place] - cost) <= 1e-10 * cost):
-            return False
+            return
     for place in range(len(costs) - 1, -1, -1):
         if not cost < costs[place]:
             break
@@ -69,7 +69,6 @@ def try_start(cloud: Floats, sphere: Floats, goal: Goal, descent: Descent, best:
             copy(spheres[place], spheres[place + 1])
         costs[place], best.stops[place] = cost, stop
         copy(sphere, spheres[place])
-    return True
 
 
 @kernel
@@ -93,41 +92,52 @@ def _algebraic_sphere(cloud: Floats, goal: Goal) -> Floats:
 
 
 @kernel
-def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[bool, float]:
-    """Whether the sphere stands out so clearly that no other can rival it, and its thickness.
+def _thickness(cloud: Floats, weights: Floats) -> float:
+    """The root mean square distance of the points from their best hyperplane; 0 if tiny."""
+    d = len(cloud) - 3
+    factor, axis, mass = np.empty((d + 2, d + 2)), np.empty(d), dot(weights, cloud[d + 1])
+    gram = gram_matrix(cloud, weights)
+    for i in range(d):
+        axis[i] = 1.0 + 0.37 * i
+        for j in range(i + 1):
+            factor[i, j] = (gram[i, j] - gram[d + 1, i] * gram[d + 1, j] / mass) / mass
+    if not cholesky(factor, d, 1e-11):
+        return 0.0
+    length = 1.0
+    for _ in range(4):
+        for i in range(d):
+            axis[i] /= length
+        solve(factor, axis)
+        length = math.sqrt(dot(axis, axis))
+    thickness = 1.0 / math.sqrt(length)
+    return thickness if thickness**2 * mass > 1e-11 * gram[d + 1, d] else 0.0
 
-    The thickness is how far the points near it are from lying in a hyperplane: what they
-    would pay, each, for a quite different sphere.
+
+@kernel
+def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[bool, float]:
+    """Whether the sphere stands out so clearly that no other can rival it, and a thickness.
+
+    The thickness is that of the points near it: about what each would pay for a quite
+    different sphere, which could save no more than the present cost.
     """
     k, n = len(sphere), cloud.shape[1]
     weights, gaps, near = cloud[k], np.empty(n), np.empty(n)
     signed_distances(cloud, 0, sphere, gaps)
-    mass = cost = 0.0
+    mass, cost = dot(weights, cloud[k - 1]), 0.0
     for i in range(n):
-        mass += weights[i]
-        cost += weights[i] * abs(gaps[i])
+        gaps[i] = abs(gaps[i])
+        cost += weights[i] * gaps[i]
+    width = 1.5 * cost / mass + 1e-12
+    for _ in range(2):
+        for i in range(n):
+            near[i] = weights[i] * (gaps[i] <= width)
+        width = 3.0 * dot(near, gaps) / dot(near, cloud[k - 1]) + 1e-12
+    thickness, close = _thickness(cloud, near), 0.0
     for i in range(n):
-        near[i] = weights[i] if abs(gaps[i]) <= 1.5 * cost / mass + 1e-12 else 0.0
-    # With the ones first, the factor's pivots are the spreads left after each regression.
-    shifted = np.empty((k + 1, n))
-    for j in range(k):
-        copy(cloud[j - 1 if j else k - 1], shifted[j])
-    factor = gram_factor(shifted, near)
-    softness, column = 0.0, np.empty(k - 1)
-    for j in range(1, k - 1):
-        for i in range(k - 1):
-            column[i] = i == j
-        solve(factor, column)
-        softness += column[j] / (k - 2)
-        if factor[j, j] ** 2 <= 1e-11 * dot(factor[j, : j + 1], factor[j]):
-            return False, 0.0
-    thickness = 1.0 / (factor[0, 0] * math.sqrt(softness))
-    close = 0.0
-    for i in range(n):
-        close += weights[i] if abs(gaps[i]) <= 0.1 * thickness else 0.0
+        close += weights[i] * (gaps[i] <= 0.1 * thickness)
     # A few points make the sum of distances rough enough for optima side by side.
     many = smooth or mass * mass >= 15 * k * dot(weights, weights)
-    return many and close >= 0.65 * mass and cost <= 0.6 * thickness * mass, thickness
+    return many and close >= 0.6 * mass and cost <= 0.7 * thickness * close, thickness
 
 
 @scalar
@@ -140,30 +150,43 @@ def _members(k: int) -> int:
     return members
 
 
+@scalar
+def _patience(best: Finalists, n: int, smooth: bool) -> float:
+    """How many starts in a row must fail to improve: more where optima are close or cheap."""
+    rivals = 0.0
+    for cost in best.costs[1:]:
+        rivals += 1.0 if cost <= 1.1 * best.costs[0] else 0.3 * (cost < math.inf)
+    return (10.0 + 8.0 * rivals) * (0.5 if smooth else 1.0 + 60.0 / (n + 20.0))
+
+
 @kernel
 def _explore(cloud: Floats, goal: Goal, state: State, descent: Descent, best: Finalists) -> float:
-    """Start from fresh coresets until new optima stop turning up. Returns the thickness."""
-    k = len(cloud) - 1
+    """Start from fresh coresets until better optima stop turning up. Returns the thickness."""
+    k, n = len(cloud) - 1, cloud.shape[1]
     spheres, costs = np.empty((_STARTS_PER_CORESET, k)), np.empty(_STARTS_PER_CORESET)
-    scores, starts, optima, thickness = importance(cloud, cloud.shape[1]), 0, 0, 0.0
-    for attempt in range(max(4, min(100, 2400 // k**2))):
-        # Small coresets of changing size disagree with each other, which spreads the starts.
-        size = 8 * k if attempt % 2 == 0 else 3 * k
-        coreset = subsample(cloud, scores, size, state)
+    scores, failures, thickness = importance(cloud, n), 0, -1.0
+    for attempt in range(max(5, 5000 // k**2)):
+        # Every other sample is tiny and ignores importance, to reach optima in narrow basins.
+        if attempt % 2 == 0:
+            coreset = subsample(cloud, scores, 8 * k, state)
+        else:
+            coreset = subsample(cloud, cloud[k], k + 2, state)
         best_tuples(coreset, _members(k), goal.low, goal.high, spheres, costs)
         if attempt == 1:
             copy(_algebraic_sphere(cloud, goal), spheres[0])
             costs[0] = 0.0
         for place in range(len(costs)):
-            if costs[place] < math.inf:
-                start(descent, goal, WIDE_REACH)
-                optima += try_start(cloud, spheres[place], goal, descent, best)
-                starts += 1
-                if starts == 1:
-                    clear, thickness = _inspect(cloud, best.spheres[0], goal.squared)
-                    if clear:
-                        return thickness
-        if starts >= (1 + 5 * optima if goal.squared else 6 + 12 * optima):
+            if costs[place] == math.inf:
+                break
+            record = best.costs[0]
+            start(descent, goal, WIDE_REACH)
+            try_start(cloud, spheres[place], goal, descent, best)
+            failures = 0 if best.costs[0] < record else failures + 1
+            if best.costs[0] < record and (thickness < 0.0 or best.costs[0] < 0.8 * record):
+                clear, thickness = _inspect(cloud, best.spheres[0], goal.squared)
+                if clear:
+                    return thickness
+        if failures >= _patience(best, n, goal.squared):
             break
     return thickness
 
