@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._batch import Fits as Fits
+    from ._batch import fit_many as fit_many
+    from ._circle3d import Circle3D as Circle3D
+    from ._circle3d import fit_circle_3d as fit_circle_3d
     from ._coreset import Coreset as Coreset
     from ._coreset import coreset as coreset
     from ._cost import cost as cost
@@ -13,24 +17,32 @@ if TYPE_CHECKING:
     from ._result import Fit as Fit
     from ._sensitivity import sensitivities as sensitivities
     from ._simulate import simulate_sphere as simulate_sphere
+    from ._uncertainty import Uncertainty as Uncertainty
+    from ._uncertainty import uncertainty as uncertainty
     from .errors import DegenerateError as DegenerateError
     from .errors import InputError as InputError
     from .errors import TooLargeError as TooLargeError
 
 # Names load on first use, so that `spherefit --help` does not wait for Numba.
 _HOMES = {
+    "Circle3D": "_circle3d",
     "Coreset": "_coreset",
     "DegenerateError": "errors",
     "Fit": "_result",
+    "Fits": "_batch",
     "InputError": "errors",
     "TooLargeError": "errors",
+    "Uncertainty": "_uncertainty",
     "coreset": "_coreset",
     "cost": "_cost",
     "detect": "_detect",
     "exhaustive": "_exhaustive",
     "fit": "_fit",
+    "fit_circle_3d": "_circle3d",
+    "fit_many": "_batch",
     "sensitivities": "_sensitivity",
     "simulate_sphere": "_simulate",
+    "uncertainty": "_uncertainty",
 }
 __all__ = list(_HOMES)
 

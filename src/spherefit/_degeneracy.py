@@ -7,10 +7,11 @@ from ._points import Points, transposition_hint
 from .errors import DegenerateError
 
 
-def require_enough(points: Points, usable: int, qualifier: str = "") -> None:
-    if usable <= points.d:
+def require_enough(points: Points, usable: int, qualifier: str = "", rank: int = 0) -> None:
+    needed = (rank or points.d) + 1
+    if usable < needed:
         raise DegenerateError(
-            f"too few points: {points.d} dimensions need {points.d + 1} distinct ones, but there "
+            f"too few points: {needed - 1} dimensions need {needed} distinct ones, but there "
             f"are {usable}{qualifier}{transposition_hint((points.n, points.d))}"
         )
 
@@ -51,15 +52,17 @@ def _extend(corners: Floats, points: Points) -> Floats:
     )
 
 
-def require_full_rank(points: Points) -> None:
-    """Raise unless the points span all their dimensions. Slow: call it only on suspicion."""
+def require_full_rank(points: Points, dimensions: int = 0) -> None:
+    """Raise unless the points span that many dimensions, or all. Slow: call it on suspicion."""
     distinct = points.fold(
         lambda chunk, weights, _: _a_few_distinct(_usable(chunk, weights)),
         lambda parts: _a_few_distinct(np.concatenate(parts)),
     )
-    require_enough(points, len(distinct), " (not counting repeats, NaN rows and zero weights)")
+    require_enough(
+        points, len(distinct), " (not counting repeats, NaN rows and zero weights)", dimensions
+    )
     corners = distinct[:1]
-    for rank in range(points.d):
+    for rank in range(dimensions or points.d):
         corner = _extend(corners, points)
         if not len(corner):
             shapes = ["at one place", "on a line", "on a plane"]
@@ -71,7 +74,12 @@ def require_full_rank(points: Points) -> None:
         corners = np.concatenate([corners, corner])
 
 
+def safe_thickness(points: Points) -> float:
+    """A thickness, relative to the coordinates' size, that rounding cannot have made."""
+    return 16 * points.d * points.resolution
+
+
 def check_rank(points: Points, thickness: float) -> None:
-    """Look closely unless the search saw a thickness, relative to position, well above rounding."""
-    if not thickness > 16 * points.d * points.resolution:
+    """Look closely unless the search saw that the points are far from flat."""
+    if not thickness > safe_thickness(points):
         require_full_rank(points)

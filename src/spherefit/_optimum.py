@@ -15,16 +15,17 @@ from ._kernels.cloud import UNUSABLE, choose_frame, lift
 from ._kernels.jit import Floats
 from ._kernels.model import Goal
 from ._kernels.rng import seeded
+from ._kernels.sampling import is_thin
 from ._kernels.search import WIDE_REACH, is_contender, search
 from ._kernels.solve import relative_thickness, report_sphere, solve
-from ._points import Points, for_kernel
+from ._points import Points
 from ._result import Fit, Stop
 from .errors import DegenerateError, InputError
 
 SINGLE_CALL = 2**15  # rows up to which one compiled call does everything
 _SMALLEST = 1e-100  # radius whose squared residuals still fit in a float
 
-_STOPS: dict[int, Stop] = {
+STOPS: dict[int, Stop] = {
     steps.CONVERGED: "converged",
     steps.AT_BOUND: "radius-bound",
     steps.STEP_LIMIT: "step-limit",
@@ -47,14 +48,17 @@ def _join(parts: list[Survey]) -> Survey:
     return Survey(np.concatenate(points), np.concatenate(weights), sum(totals), absent)
 
 
-def take_survey(points: Points, size: int, seed: int) -> Survey:
-    """Peel and sample about `size` points in one pass, or two if most rows are missing."""
+def take_survey(points: Points, size: int, seed: int, peel: bool = True) -> Survey:
+    """Sample about `size` points in one pass, or two if most rows are missing.
+
+    Without `peel`, only blocks with far or heavy points are peeled.
+    """
 
     def attempt(total_weight: float) -> Survey:
         rate = size / total_weight if total_weight else 0.0
 
         def sample(chunk: Floats, weights: Floats, start: int) -> Survey:
-            rows, factors, total, missing = survey(chunk, weights, rate, seed, start)
+            rows, factors, total, missing = survey(chunk, weights, rate, peel, seed, start)
             return Survey(chunk.take(rows, axis=0), factors.copy(), total, missing)
 
         return points.fold(sample, _join)
@@ -80,15 +84,12 @@ def _solve_in_chunks(
     points: Points, squared: bool, low: float, high: float, seed: int, report: Floats
 ) -> None:
     size = int(min(max(points.n ** (2 / 3), 250 * points.d), SINGLE_CALL))
-    found = take_survey(points, size, seed)
+    for peel in False, True:
+        found = take_survey(points, size, seed, peel)
+        sample, frame, _ = lift_all(Points(found.points, found.weights))
+        if not is_thin(sample):
+            break
     report[slots.MISSING], report[slots.THICKNESS], report[slots.COST] = found.missing, 0, math.nan
-    if len(found.points) <= points.d:
-        return
-    rows, weights = for_kernel(found.points), for_kernel(found.weights)
-    frame = choose_frame(rows, weights)
-    sample, missing = lift(rows, weights, frame)
-    if missing == UNUSABLE:
-        points.refuse_values()
     goal = Goal(squared, low / frame[-1], high / frame[-1], math.inf)
     best, thickness = search(sample, goal, seeded(seed, 0))
     report[slots.THICKNESS] = relative_thickness(thickness, frame)
@@ -96,7 +97,7 @@ def _solve_in_chunks(
     results = [
         (*descend(points, frame, sphere, goal, WIDE_REACH, sample=sample), place)
         for place, sphere in enumerate(best.spheres)
-        if is_contender(best, place, len(rows))
+        if is_contender(best, place, len(found.points))
     ]
     if results:
         _, stop, place = min(results)
@@ -120,7 +121,7 @@ def fit_from_report(points: Points, report: Floats, squared: bool, low: float = 
         radius,
         cost,
         "least-squares" if squared else "median",
-        _STOPS[int(stop)],
+        STOPS[int(stop)],
         points.n - int(missing),
         int(missing),
     )

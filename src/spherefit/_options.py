@@ -53,3 +53,10 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     ):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(float(value))
+
+
+def is_squared(objective: str) -> bool:
+    """Tell least squares from the median, where those are the only objectives."""
+    if objective not in ("median", "least-squares"):
+        raise InputError(f"objective must be 'median' or 'least-squares' here, not {objective!r}")
+    return objective == "least-squares"

@@ -12,7 +12,7 @@ from .sampling import draw_quickly
 
 @kernel
 def survey(
-    points: Floats, weights: Floats, rate: float, seed: int, stream: int
+    points: Floats, weights: Floats, rate: float, peel: bool, seed: int, stream: int
 ) -> tuple[Ints, Floats, float, int]:
     """A coreset of about `rate` rows per unit of weight, peeled and drawn block by block.
 
@@ -32,7 +32,7 @@ def survey(
         total += weight
         if weight > 0.0:
             # Even a light block is looked at, since it may hold the far points.
-            drawn, boosts = draw_quickly(cloud, len(block), max(rate * weight, 2.0), state)
+            drawn, boosts = draw_quickly(cloud, len(block), max(rate * weight, 2.0), peel, state)
             for i in range(len(drawn)):
                 rows[count], factors[count] = start + drawn[i], boosts[i] * cloud[d + 2, drawn[i]]
                 count += 1

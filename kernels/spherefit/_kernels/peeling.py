@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .jit import Floats, kernel, leaf
-from .linalg import add_gram, cholesky, combine, dot, solve_lower
+from .linalg import add_gram, cholesky, combine, dot, solve, solve_lower
 
 _TILE = 496
 _ROUNDS = 8
@@ -29,6 +29,28 @@ def gram_factor(cloud: Floats, weights: Floats) -> Floats:
     gram = gram_matrix(cloud, weights)
     cholesky(gram, len(gram), _SINGULAR)
     return gram
+
+
+@kernel
+def thickness_of(cloud: Floats, weights: Floats) -> float:
+    """The root mean square distance of the points from their best hyperplane; 0 if tiny."""
+    d = len(cloud) - 3
+    factor, axis, mass = np.empty((d + 2, d + 2)), np.empty(d), dot(weights, cloud[d + 1])
+    gram = gram_matrix(cloud, weights)
+    for i in range(d):
+        axis[i] = 1.0 + 0.37 * i
+        for j in range(i + 1):
+            factor[i, j] = (gram[i, j] - gram[d + 1, i] * gram[d + 1, j] / mass) / mass
+    if not cholesky(factor, d, 1e-11):
+        return 0.0
+    length = 1.0
+    for _ in range(4):
+        for i in range(d):
+            axis[i] /= length
+        solve(factor, axis)
+        length = math.sqrt(dot(axis, axis))
+    thickness = 1.0 / math.sqrt(length)
+    return thickness if thickness**2 * mass > 1e-11 * gram[d + 1, d] else 0.0
 
 
 @kernel

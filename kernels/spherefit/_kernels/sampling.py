@@ -5,7 +5,7 @@ import numpy as np
 from .cloud import take
 from .jit import Floats, Ints, State, kernel
 from .linalg import dot
-from .peeling import importance
+from .peeling import importance, thickness_of
 from .rng import uniform
 
 _FAR = 10.0  # squared norm in the frame, per lifted coordinate
@@ -63,19 +63,28 @@ def _draw_evenly(count: int, size: float, state: State) -> tuple[Ints, Floats]:
 
 
 @kernel
-def draw_quickly(cloud: Floats, count: int, size: float, state: State) -> tuple[Ints, Floats]:
+def draw_quickly(
+    cloud: Floats, count: int, size: float, peel: bool, state: State
+) -> tuple[Ints, Floats]:
     """Like `draw`, about `size` of the first `count` columns: enough to start a descent from.
 
-    Only far or heavy points can move the optimum much, so a cloud without any is not peeled.
+    Only far or heavy points can move the optimum much, so a cloud without any is drawn evenly,
+    unless told to `peel`. That is not enough if the sample `is_thin`.
     """
     k = len(cloud) - 1
     norms, weights, unusual = cloud[k - 2], cloud[k], 0
     for i in range(count):
         unusual += (norms[i] > _FAR * k) | (weights[i] != weights[0])
-    if unusual == 0:
+    if unusual == 0 and not peel:
         return _draw_evenly(count, size, state)
     scores = importance(cloud, count)
     return draw(scores, size / dot(scores, cloud[k - 1]), state)
+
+
+@kernel
+def is_thin(sample: Floats) -> bool:
+    """Whether the sample is so nearly flat that a few points it missed could decide the fit."""
+    return not thickness_of(sample, sample[len(sample) - 1]) > 0.05
 
 
 @kernel

@@ -22,8 +22,8 @@ from .descent import (
 from .jit import Floats, State, kernel, scalar
 from .linalg import cholesky, copy, dot, solve
 from .model import Goal
-from .peeling import gram_factor, gram_matrix, importance
-from .sampling import draw_quickly, gather, subsample
+from .peeling import gram_matrix, importance, thickness_of
+from .sampling import draw_quickly, gather, is_thin, subsample
 from .selection import quantile
 from .sphere import normalise, signed_distances
 from .tuples import best_tuples
@@ -72,45 +72,26 @@ def try_start(cloud: Floats, sphere: Floats, goal: Goal, descent: Descent, best:
 
 
 @kernel
-def _algebraic_sphere(cloud: Floats, goal: Goal) -> Floats:
-    """The sphere of least squared power: a start that needs no tuple to be clean."""
-    k = len(cloud) - 1
-    factor, sphere = gram_factor(cloud, cloud[k]), np.zeros(k)
-    sphere[0], sphere[k - 2] = 0.5, 1.0
-    for _ in range(3):
+def _plain_start(cloud: Floats, goal: Goal, centred: bool, sphere: Floats) -> None:
+    """Starts that need no tuple to be clean: about the centroid, or of least squared power."""
+    k = len(sphere)
+    factor = gram_matrix(cloud, cloud[k])
+    for j in range(k - 2):
+        sphere[j] = -2.0 * factor[k - 1, j] / factor[k - 1, k - 1]
+    sphere[k - 2], sphere[k - 1] = 1.0, 0.0
+    sphere[k - 1] = -dot(sphere, factor[k - 1]) / factor[k - 1, k - 1]
+    cholesky(factor, k, 1e-13)
+    for _ in range(0 if centred else 3):
         solve(factor, sphere)
-        shrink = 1.0 / math.sqrt(dot(sphere, sphere))
+        length = math.sqrt(dot(sphere, sphere))
         for j in range(k):
-            sphere[j] *= shrink
+            sphere[j] /= length
     if not normalise(sphere):
         for j in range(k):
             sphere[j] = j == 0
     bend = min(max(sphere[k - 2], 0.5 / goal.high), 0.5 / goal.low)
     if bend != sphere[k - 2]:
         set_bend(sphere, bend, factor[0])
-    return sphere
-
-
-@kernel
-def _thickness(cloud: Floats, weights: Floats) -> float:
-    """The root mean square distance of the points from their best hyperplane; 0 if tiny."""
-    d = len(cloud) - 3
-    factor, axis, mass = np.empty((d + 2, d + 2)), np.empty(d), dot(weights, cloud[d + 1])
-    gram = gram_matrix(cloud, weights)
-    for i in range(d):
-        axis[i] = 1.0 + 0.37 * i
-        for j in range(i + 1):
-            factor[i, j] = (gram[i, j] - gram[d + 1, i] * gram[d + 1, j] / mass) / mass
-    if not cholesky(factor, d, 1e-11):
-        return 0.0
-    length = 1.0
-    for _ in range(4):
-        for i in range(d):
-            axis[i] /= length
-        solve(factor, axis)
-        length = math.sqrt(dot(axis, axis))
-    thickness = 1.0 / math.sqrt(length)
-    return thickness if thickness**2 * mass > 1e-11 * gram[d + 1, d] else 0.0
 
 
 @kernel
@@ -132,7 +113,7 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[bool, float]:
         for i in range(n):
             near[i] = weights[i] * (gaps[i] <= width)
         width = 3.0 * dot(near, gaps) / dot(near, cloud[k - 1]) + 1e-12
-    thickness, close = _thickness(cloud, near), 0.0
+    thickness, close = thickness_of(cloud, near), 0.0
     for i in range(n):
         close += weights[i] * (gaps[i] <= 0.1 * thickness)
     # A few points make the sum of distances rough enough for optima side by side.
@@ -172,8 +153,9 @@ def _explore(cloud: Floats, goal: Goal, state: State, descent: Descent, best: Fi
         else:
             coreset = subsample(cloud, cloud[k], k + 2, state)
         best_tuples(coreset, _members(k), goal.low, goal.high, spheres, costs)
-        if attempt == 1:
-            copy(_algebraic_sphere(cloud, goal), spheres[0])
+        # In many dimensions a tuple is seldom clean, so the centroid goes first.
+        if attempt == 1 or attempt == (0 if k > 6 else 3):
+            _plain_start(cloud, goal, attempt != 1, spheres[0])
             costs[0] = 0.0
         for place in range(len(costs)):
             if costs[place] == math.inf:
@@ -226,8 +208,10 @@ def search(cloud: Floats, goal: Goal, state: State) -> tuple[Finalists, float]:
         return best, 0.0
     if n <= 160 * k:
         return best, _explore(cloud, goal, state, descent, best)
-    columns, factors = draw_quickly(cloud, n, 60.0 * k, state)
+    columns, factors = draw_quickly(cloud, n, 60.0 * k, False, state)
     sample, final = gather(cloud, columns, factors, state), new_finalists(k, FINALISTS)
+    if is_thin(sample):
+        sample = subsample(cloud, importance(cloud, n), 60 * k, state)
     thickness = _explore(sample, goal, state, descent, best)
     for place in range(FINALISTS):
         if is_contender(best, place, sample.shape[1]):

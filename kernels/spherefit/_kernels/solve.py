@@ -5,7 +5,7 @@ import math
 from .cloud import UNUSABLE, choose_frame, lift
 from .descent import AT_BOUND, FLAT
 from .distances import total_distance
-from .jit import Floats, kernel, scalar
+from .jit import Floats, Ints, kernel, scalar
 from .model import Goal
 from .rng import seeded
 from .search import search
@@ -62,3 +62,20 @@ def solve(
         report_sphere(best.spheres[0], int(best.stops[0]), frame, low, high, report)
         report[COST], _ = total_distance(points, weights, report[:d], report[RADIUS], squared)
         report[THICKNESS] = relative_thickness(thickness, frame)
+
+
+@kernel
+def solve_many(
+    points: Floats,
+    weights: Floats,
+    ends: Ints,
+    squared: bool,
+    low: float,
+    high: float,
+    seed: int,
+    reports: Floats,
+) -> None:
+    """Write one report for each run of rows between consecutive `ends`."""
+    for i in range(len(reports)):
+        first, end = ends[i], ends[i + 1]
+        solve(points[first:end], weights[first:end], squared, low, high, seed, reports[i])
