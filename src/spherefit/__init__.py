@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._detect import detect as detect
     from ._exhaustive import exhaustive as exhaustive
     from ._fit import fit as fit
+    from ._ransac import ransac as ransac
     from ._result import Fit as Fit
     from ._sensitivity import sensitivities as sensitivities
     from ._simulate import simulate_sphere as simulate_sphere
@@ -40,6 +41,7 @@ _HOMES = {
     "fit": "_fit",
     "fit_circle_3d": "_circle3d",
     "fit_many": "_batch",
+    "ransac": "_ransac",
     "sensitivities": "_sensitivity",
     "simulate_sphere": "_simulate",
     "uncertainty": "_uncertainty",

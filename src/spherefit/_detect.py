@@ -12,7 +12,7 @@ from ._kernels.cloud import UNUSABLE
 from ._kernels.consensus import REACH, aim_refit, refit, rows_within, search_points, spread_rows
 from ._kernels.detect import PATIENCE, SUPPORT
 from ._kernels.jit import Floats, Ints
-from ._optimum import _STOPS, SINGLE_CALL
+from ._optimum import SINGLE_CALL, STOPS
 from ._options import Radius, Seed, positive, radius_bounds, seed_from, whole_number
 from ._points import Points, as_points, for_kernel
 from ._result import Fit
@@ -124,7 +124,7 @@ def _finish(
         frame, start, goal, tolerance = aim_refit(pilot, report, low, high, threshold)
         _, stop = descend(points, frame, start, goal, REACH, tolerance)
         slots.report_sphere(start, stop, frame, low, high, report)
-    center, radius, why = report[:d], report[d].item(), _STOPS[int(report[slots.STOP])]
+    center, radius, why = report[:d], report[d].item(), STOPS[int(report[slots.STOP])]
     inliers, cost = inliers_of(points, center, radius, threshold)
     used = points.n - missing
     return Fit(

@@ -8,7 +8,7 @@ from .cloud import UNUSABLE, choose_frame, lift
 from .descent import MAX_STEPS, descend, new_descent, start
 from .detect import SUPPORT, THRESHOLD, find_spheres
 from .distances import residuals
-from .jit import Floats, Ints, kernel
+from .jit import Floats, Ints, kernel, scalar
 from .model import Goal
 from .rng import seeded, uniform
 from .solve import RADIUS, report_sphere
@@ -28,6 +28,18 @@ def spread_rows(n: int, size: int, seed: int) -> Ints:
     return rows
 
 
+@scalar
+def _rounding(points: Floats, frame: Floats) -> float:
+    """The least threshold. Whole numbers, such as pixels, meet a sphere exactly by accident."""
+    whole, size = True, 0.0
+    for i in range(0, len(points), 1 + len(points) // 256):
+        for value in points[i]:
+            whole &= not value - np.floor(value) > 0.0
+    for value in frame:
+        size = max(size, abs(value))
+    return max(2e-15 * size, 0.5 if whole else 0.0)
+
+
 @kernel
 def search_points(
     points: Floats, low: float, high: float, wanted: int, patience: int, seed: int
@@ -41,10 +53,8 @@ def search_points(
     cloud, missing = lift(points, unweighted, frame)
     if missing == UNUSABLE:
         return np.empty((0, d + 3)), missing
-    scale, rounding = frame[d], 0.0
-    for j in range(d):
-        rounding = max(rounding, 2e-15 * abs(frame[j]) / scale)
-    goal = Goal(True, low / scale, high / scale, rounding)
+    scale = frame[d]
+    goal = Goal(True, low / scale, high / scale, _rounding(points, frame) / scale)
     findings = find_spheres(cloud, goal, wanted, patience, seeded(seed, 0))
     found = np.empty((len(findings), d + 3))
     for i in range(len(found)):

@@ -159,8 +159,8 @@ def settle(
 ) -> Shell:
     """Refit `sphere` and its threshold in turn, on at most `limit` points, until both hold still.
 
-    `goal.cutoff` is the least threshold. The shell has no inliers if they turn out to be too few
-    or to lie flat, which is also where a threshold that keeps growing ends.
+    `goal.cutoff` is the least threshold. The shell has no inliers if they turn out to be too few,
+    to lie flat or to fill the sphere, which is where a threshold that keeps growing ends.
     """
     k = len(sphere)
     local, plane, marks = np.empty(k), np.empty(k), np.empty(limit)
@@ -177,7 +177,8 @@ def settle(
         signed_distances(part, 0, local, gaps)
         width = threshold / scale
         inliers = mark_within(gaps, width, marks)
-        if inliers == 0 or not fit_plane(part, marks[:n], plane) > 0.5 * width:
+        filled = width * local[k - 2] > 0.3  # It reaches most of the way to the centre.
+        if inliers == 0 or filled or not fit_plane(part, marks[:n], plane) > 0.5 * width:
             return Shell(part, gaps, local, width, scale, 0, scanned)
         if rounds == 0 or still:
             _put_inliers_first(part, gaps, width)

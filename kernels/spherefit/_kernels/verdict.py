@@ -51,8 +51,7 @@ def _is_blurred(inliers: int, inside: int, outside: int) -> bool:
         return False
     # Scatter, unlike a surface, is alike on both sides, so more of it can be borne.
     lopsided = 2 * abs(outside - inside) > _MOST_BESIDE * inliers
-    evidence = surprise(float(inliers), float(inliers + inside + outside), 0.5)
-    return lopsided or denser > 2 * _MOST_BESIDE or evidence < -2.0 * math.log(_FALSE_ALARMS)
+    return lopsided or denser > 0.5
 
 
 @kernel
@@ -135,7 +134,7 @@ def _is_faceted(shell: Shell, directions: Floats) -> bool:
     for probe in range(probes):
         _nearest(directions, probe, marks)
         size = mark_within(marks, 12.0 * shell.threshold * shell.sphere[k - 2], marks)
-        if size > max(k - 2, count / (2 * k)):
+        if size > max(k, count / (2 * k)):
             squares = 0.0
             for i in range(count):
                 squares += marks[i] * gaps[i] * gaps[i]
@@ -162,21 +161,27 @@ def _is_conical(shell: Shell, directions: Floats, plane: Floats) -> bool:
 
 
 @kernel
-def _judge_surroundings(
-    cloud: Floats, sphere: Floats, shell: Shell, spacing: float, depth: float, distinct: float
-) -> int:
-    k, inliers, seen = len(sphere), distinct * shell.inliers, distinct * shell.scanned
-    # Many points of a lattice lie exactly on one sphere, but more lie between them.
-    if spacing > 2.0 * shell.threshold:
-        crowd, looked = gather(cloud, sphere, spacing * shell.scale, 4 * shell.inliers)
-        if len(crowd) * seen / looked > 1.25 * inliers + 2 * max(inliers - 3 * k, 0):
-            return SPARSE
-    reach = max(math.sqrt(3.0) * depth, 2.0 * shell.threshold)
-    around, looked = gather(cloud, sphere, reach * shell.scale, 4 * shell.inliers)
-    trials = max(len(around) * seen / looked, inliers)
-    evidence = surprise(inliers - k + 1.0, trials - k + 1.0, shell.threshold / reach)
-    spheres = math.lgamma(seen + 1.0) - math.lgamma(seen - k + 2.0) - math.lgamma(float(k))
-    return SPHERE if evidence > spheres - math.log(_FALSE_ALARMS) else CHANCE
+def _crowding(cloud: Floats, sphere: Floats, shell: Shell, width: float) -> float:
+    """The number of points within `width` of the sphere, for each inlier."""
+    columns, looked = gather(cloud, sphere, width * shell.scale, 4 * shell.inliers)
+    return max(len(columns) / looked * shell.scanned / shell.inliers, 1.0)
+
+
+@kernel
+def _is_chance(cloud: Floats, sphere: Floats, shell: Shell, depth: float, distinct: float) -> bool:
+    """Whether points spread evenly across the surroundings could give such a shell.
+
+    The surroundings are as deep as the inliers are, and then, unless nearly empty, close by.
+    """
+    tuple_size, inliers, n = len(sphere) - 1.0, distinct * shell.inliers, distinct * shell.scanned
+    spheres = math.lgamma(n + 1.0) - math.lgamma(n - tuple_size + 1.0) - math.lgamma(tuple_size + 1)
+    for near in (False, True):
+        ratio = 4.0 if near else max(math.sqrt(3.0) * depth / shell.threshold, 2.0)
+        trials = inliers * _crowding(cloud, sphere, shell, ratio * shell.threshold)
+        evidence = surprise(inliers - tuple_size, trials - tuple_size, 1.0 / ratio)
+        if not (evidence > spheres - math.log(_FALSE_ALARMS) or (near and trials < 1.4 * inliers)):
+            return True
+    return False
 
 
 @kernel
@@ -210,4 +215,8 @@ def judge(cloud: Floats, sphere: Floats, shell: Shell) -> int:
     if rough and depth < roundness * form:
         return MISSHAPEN
     spacing *= (directions.shape[1] / inliers) ** (1.0 / (k - 3))
-    return _judge_surroundings(cloud, sphere, shell, spacing, depth, distinct)
+    # Many points of a lattice lie exactly on one sphere, but more lie between them.
+    allowed = 1.25 + 2.0 * max(1.0 - 3 * k / (distinct * inliers), 0.0)
+    if spacing > 2.0 * width and _crowding(cloud, sphere, shell, spacing) > allowed:
+        return SPARSE
+    return CHANCE if _is_chance(cloud, sphere, shell, depth, distinct) else SPHERE

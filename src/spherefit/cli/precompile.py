@@ -26,6 +26,7 @@ def _fits() -> None:
 def _detection() -> None:
     for n in (200, 300_000):
         sf.detect(sf.simulate_sphere(n))
+    sf.ransac(sf.simulate_sphere(200))
 
 
 # Each step calls a feature in every way that compiles something new.
