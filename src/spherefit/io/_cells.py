@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from ..errors import InputError
 
 WHITESPACE = " "
-NUMBER, MISSING, EMPTY, TEXT = "nm t"
+NUMBER, MISSING, EMPTY, SPOILT, TEXT = "nm st"
 
 # A spreadsheet's error, such as #DIV/0!, is a spoilt value and no comment.
 COMMENT = re.compile(r"\s*(#(?!N/A|NV\b|[A-Z/0]+[!?]|###)|//|%|```)+")
@@ -17,8 +17,9 @@ _MISSING = re.compile(
     r"[-+]?(nan(\(\w*\))?|1[.,]#(qnan|ind)0*)|#?n/a|#nv|na|null|none|[-–—?]|--+", re.IGNORECASE
 )
 _PLAIN = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\x00])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \x00])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SPOILT = re.compile(r"[(\[]?[-+]?\d+[.,]\d+ ?[^\d.,]{1,4}|#[A-Z/0]+[!?]")
 _FORTRAN = re.compile(r"(?<=[\d.])[dD](?=[-+]\d+$)")
 _WORD = re.compile(r'"([^"]*)"|([^ \t]+)')
 # No-break spaces group digits. They become NUL, to stay apart from spaces between numbers.
@@ -42,22 +43,20 @@ def _tidy(cell: str) -> str:
     cell = cell.strip()
     if not cell.isascii() or "\0" in cell:
         cell = cell.replace("\0", "\ufffd").translate(_SIGNS)
-        cell = "".join(c if unicodedata.category(c) == "No" else _narrow(c) for c in cell)
+        cell = unicodedata.normalize("NFKC", re.sub("[²³¹¼-¾⁰-⁹]", "\ufffd", cell))
     return _FORTRAN.sub("e", cell.lstrip("\ufeff"))
 
 
-def _narrow(character: str) -> str:
-    return unicodedata.normalize("NFKC", character)
-
-
 def kind(cell: str) -> str:
-    """`NUMBER`, `MISSING` (a word for no value), `EMPTY` or `TEXT`."""
+    """`NUMBER`, `MISSING` (a word for no value), `EMPTY`, `SPOILT` (as "1.5 mm") or `TEXT`."""
     if _PLAIN.fullmatch(cell):
         return NUMBER
     cell = _tidy(cell)
     if _PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell):
         return NUMBER
-    return EMPTY if not cell else MISSING if _MISSING.fullmatch(cell) else TEXT
+    if not cell:
+        return EMPTY
+    return MISSING if _MISSING.fullmatch(cell) else SPOILT if _SPOILT.fullmatch(cell) else TEXT
 
 
 def number(cell: str, decimal: str, grouped: bool) -> float:

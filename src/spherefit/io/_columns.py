@@ -15,16 +15,17 @@ Columns = str | Sequence[str | int]
 
 _LENGTH = r"[mcdknuµμ\ufffd]?m|in|inch|ft|px"
 _UNIT = re.compile(rf"\s*[(\[]\s*(.*?)\s*[)\]]$|(?:\s+in\s+|[\s_/]+)({_LENGTH}|[muµμn]?s)$")
-_AXIS = re.compile(r"(.*[\W_]|pos|position|coord|point|mag|[a-z])??([xyz])([\W_].*|pos|coord|\d)?")
+_AXIS = re.compile(r"(.*?)([xyz])([\W_].*|pos|coord|\d)?")
+_NO_POSITION = re.compile(r"(n|normal|s|sd|std|sigma|err|error)[\W_]*")
 _ALIASES = {
-    **dict.fromkeys(["e", "east", "easting", "rechtswert", "ost"], "x"),
-    **dict.fromkeys(["n", "north", "northing", "hochwert", "nord"], "y"),
-    **dict.fromkeys(["h", "height", "elevation", "elev", "altitude", "depth", "höhe"], "z"),
+    **dict.fromkeys(["east", "easting", "rechtswert", "ost"], "x"),
+    **dict.fromkeys(["north", "northing", "hochwert", "nord"], "y"),
+    **dict.fromkeys(["height", "elevation", "elev", "altitude", "depth", "höhe"], "z"),
 }
 _OTHER = re.compile(
     r"(.*[\W_])?(id|index|idx|no|nr|num|number|label|class|classification|intensity|reflectance"
     r"|time|timestamp|frame|quality|confidence|residual|inlier|red|green|blue|rgba?|temp"
-    r"|temperature|sigma|error)|#|i|t|pt|point|row|name|sample|unnamed: \d+|__index_level_\d__"
+    r"|temperature|sigma|error)|#|t|row|unnamed: \d+|__index_level_\d__"
 )
 _WEIGHT = ("weight", "weights")
 
@@ -43,7 +44,7 @@ def refuse(sheet: Sheet, problem: str) -> NoReturn:
     lines = []
     for i, header in enumerate(sheet.headers[:20]):
         values = sheet.sample[:, i]
-        shown = ", ".join(f"{value:.8g}" for value in values[~np.isnan(values)][:3])
+        shown = ", ".join(f"{value:.8g}" for value in values[np.isfinite(values)][:3])
         shown = f"{shown}, ..." if shown else "" if i in sheet.numeric else "text"
         lines.append(f"  {i + 1:>2}  {header + '  ' if header else ''}{shown}".rstrip())
     lines += ["  ..."] * (len(sheet.headers) > 20)
@@ -63,10 +64,14 @@ def resolve(sheet: Sheet, columns: Columns) -> list[int]:
     picks = [i for column in columns for i in _find(sheet, column)]
     if len(set(picks)) < len(picks) or not picks:
         refuse(sheet, "name each column once")
+    _require_numbers(sheet, picks)
+    return picks
+
+
+def _require_numbers(sheet: Sheet, picks: list[int]) -> None:
     for i in picks:
         if i not in sheet.numeric:
             refuse(sheet, f"column {sheet.label(i)} holds text")
-    return picks
 
 
 def _find(sheet: Sheet, column: str | int) -> list[int]:
@@ -96,18 +101,23 @@ def weight_column(sheet: Sheet) -> list[int]:
 
 def by_name(sheet: Sheet, free: list[int]) -> list[int] | None:
     """The coordinates among the columns `free`, if the headers say which they are."""
-    names = {i: name_and_unit(sheet.headers[i])[0] for i in free}
+    names = {i: name_and_unit(header)[0] for i, header in enumerate(sheet.headers)}
+    names = {
+        i: n
+        for i, n in names.items()
+        if i in free or (i not in sheet.numeric and n in ("x", "y", "z"))
+    }
     groups: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
     for i, name in names.items():
-        if match := _AXIS.fullmatch(name):
-            groups[match[1] or "", match[3] or ""].append((match[2], i))
+        if (match := _AXIS.fullmatch(name)) and not _NO_POSITION.fullmatch(match[1]):
+            groups[match[1], match[3] or ""].append((match[2], i))
     plain = groups["", ""]
-    for axis in "xyz":  # Survey names stand in for the axes that are absent.
+    surveyed = not plain and {"e", "n"} <= set(names.values())
+    aliases = _ALIASES | ({"e": "x", "n": "y", "h": "z"} if surveyed else {})
+    for axis in "xyz":  # Other names stand in for the axes that are absent.
         if axis not in dict(plain):
-            plain += [(axis, i) for i, name in names.items() if _ALIASES.get(name) == axis]
-    sets = [group for group in groups.values() if len(group) > 1]
-    if len(plain) > 1 and any(len(names[i]) > 1 or names[i] in "xyzen" for _, i in plain):
-        sets = [plain]
+            plain += [(axis, i) for i, name in names.items() if aliases.get(name) == axis]
+    sets = [plain] if len(plain) > 1 else [group for group in groups.values() if len(group) > 1]
     if len(sets) > 1 or any(len(dict(group)) < len(group) for group in sets):
         refuse(sheet, "several sets of columns could be the coordinates")
     if sets:
@@ -119,6 +129,7 @@ def by_name(sheet: Sheet, free: list[int]) -> list[int] | None:
         picks = [i for _, i in sorted((int(m[2]), i) for i, m in series.items() if m)]
         if len(picks) < 2:
             return None
+    _require_numbers(sheet, picks)
     units = {name_and_unit(sheet.headers[i])[1] for i in picks}
     if len({unit for unit in units if re.fullmatch(_LENGTH, unit)}) > 1:
         refuse(sheet, "the coordinates are in different units, which makes a sphere an ellipsoid")
@@ -127,9 +138,9 @@ def by_name(sheet: Sheet, free: list[int]) -> list[int] | None:
 
 def candidates(sheet: Sheet, free: list[int], suffix: str) -> list[int]:
     """The columns that may be coordinates, where the headers do not name them."""
-    free = [i for i in free if _filled(sheet, i)]
+    free = [i for i in free if _filled(sheet, i) or sheet.is_array]
     kept = [i for i in free if not _OTHER.fullmatch(name_and_unit(sheet.headers[i])[0])]
-    if len(kept) >= 2 and (len(kept) > 2 or all(" " not in h for h in sheet.headers)):
+    if len(kept) >= 2:
         free = kept
     if len(free) < 2:
         refuse(sheet, "a point needs at least two coordinates")
@@ -159,11 +170,11 @@ def by_content(sheet: Sheet, picks: list[int], sample: NDArray[np.float64]) -> l
         keep = fractional  # x, y, z beside intensity or colour.
     if len(keep) > 2:
         for i in keep:
-            whole = i not in fractional and len(fractional) >= 2 and np.ptp(columns[i]) > 0
-            few = many and len(varied) >= 2 and i not in varied and i not in fractional
-            if (whole and len(sample) >= 5) or (few and np.ptp(columns[i]) > 0):
+            whole = i not in fractional and len(np.unique(columns[i])) > 1
+            odd_one = len(fractional) >= 2 and len(sample) >= 5
+            if whole and (odd_one or (many and len(varied) >= 2 and i not in varied)):
                 refuse(sheet, f"column {sheet.label(picks[i])} looks like a label or an intensity")
-        if many and _is_clock(sample[:200, keep[0]]):
+        if many and _is_clock(columns[keep[0]][:200]):
             refuse(sheet, f"column {sheet.label(picks[keep[0]])} looks like a time")
     if len(keep) > 3 and not sheet.is_array:
         refuse(sheet, "it is unclear which columns are the coordinates")
@@ -175,8 +186,8 @@ def _filled(sheet: Sheet, column: int) -> bool:
 
 
 def _is_index(column: NDArray[np.float64]) -> bool:
-    steps = np.diff(column)
-    if len(steps) < 2 or np.any(column % 1) or not np.all(steps > 0):
+    steps = np.diff(column[np.isfinite(column)])
+    if len(steps) < 2 or np.any(steps % 1) or not np.all(steps > 0):
         return False
     return bool(np.median(steps[:9]) == 1)
 
@@ -184,7 +195,7 @@ def _is_index(column: NDArray[np.float64]) -> bool:
 def _is_clock(column: NDArray[np.float64]) -> bool:
     """Whether a column rises in even steps, or from zero or an epoch's date in rough ones."""
     steps = np.diff(column)
-    if not np.all(steps > 0):
+    if len(steps) < 2 or not np.all(steps > 0):
         return False
     step = np.median(steps)
     dated = 0 <= column[0] <= 2 * step or column[0] > 1e9

@@ -25,6 +25,9 @@ from ._text import text_sheet
 
 _BATCH = 1 << 19
 _BINARY_SUFFIXES = (".npy", ".npz", ".xlsx", ".parquet", ".ply", ".las", ".laz")
+# Some of these would pass for text, with faces or matrices taken for points.
+_UNREAD_SUFFIXES = (".obj", ".off", ".stl", ".vtk", ".ptx", ".e57", ".json", ".mat", ".h5")
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 
 
 @contextmanager
@@ -43,7 +46,7 @@ def sheet_of(
     sheet: str | None,
     decimal: str | None,
     progress: bool,
-    keep_empty: bool = False,
+    frames: bool = False,
 ) -> Iterator[Sheet]:
     head, name = stream.peek(64)[:64], source_name(source)
     plain = source != "-" and isinstance(source, str | os.PathLike) and os.path.isfile(source)
@@ -54,12 +57,16 @@ def sheet_of(
             raise InputError("this is an old or encrypted workbook: save it as .xlsx or CSV")
         if name.lower().endswith(_BINARY_SUFFIXES):
             raise InputError(f"this is no {os.path.splitext(name)[1]} file, or it is corrupt")
+        if name.lower().endswith(_UNREAD_SUFFIXES):
+            raise InputError("spherefit does not read this format: export the points as PLY or CSV")
+        if name.lower().endswith(_PICTURE_SUFFIXES):
+            raise InputError("this is a picture: to find circles in it, use spherefit detect")
         if _gocator.is_export(head):
             yield _gocator.read_cloud(stream)
             return
         size = os.path.getsize(name) if plain else None
         yield text_sheet(
-            blocks(stream), decimal=decimal, keep_empty=keep_empty, progress=progress, size=size
+            blocks(stream), decimal=decimal, frames=frames, progress=progress, size=size
         )
         return
     with ExitStack() as stack:
@@ -144,7 +151,7 @@ def _workbook(path: str, name: str | None, decimal: str | None) -> Sheet:
                 page.reset_dimensions()  # Some writers record them wrongly.
                 try:
                     text = _as_text(list(page.values))
-                    tables[page.title] = text_sheet(iter([text]), decimal=decimal)
+                    tables[page.title] = text_sheet(iter([text]), decimal=decimal, separators="\t")
                 except InputError as error:
                     problems.append(InputError(f"sheet {page.title!r}: {error}"))
     if problems and not tables:
@@ -154,7 +161,7 @@ def _workbook(path: str, name: str | None, decimal: str | None) -> Sheet:
 
 
 def _as_text(rows: list[tuple[Any, ...]]) -> bytes:
-    width = max(map(len, rows), default=0)
+    width = max([2, *map(len, rows)])
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
         [" ".join(c.split()) if isinstance(c, str) else c for c in row] + [""] * (width - len(row))

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _columns
@@ -89,7 +90,10 @@ def read_points(
             points, picks = take_columns(points, keep), [picks[i] for i in keep]
         labels = tuple(map(table.label, picks))
         if weight:
-            return Points(points, values[:, -1], labels, table.label(weight[0]))
+            given = values[:, -1]
+            if np.isnan(given).any():  # A missing point needs no weight.
+                given = np.where(np.isnan(points).any(axis=1), 0, given)
+            return Points(points, given, labels, table.label(weight[0]))
         return Points(points, None, labels)
 
 

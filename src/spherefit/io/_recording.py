@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from . import _gocator
-from ._cells import MISSING, NUMBER, kind, number
+from ._cells import NUMBER, TEXT, kind, number
 from ._columns import name_and_unit
 from ._formats import sheet_of
 from ._layout import find_layout
@@ -95,18 +94,28 @@ def read_recording(
             depths, times, xs = zip(*_gocator.read_profiles(stream), strict=True)
             x = xs[0] if xs[0] is xs[-1] and len(xs) > 1 else np.array(xs)
             return Recording(np.array(depths), np.array(times), x[0] if len(xs) == 1 else x)
-        with sheet_of(stream, source, sheet, decimal, progress, keep_empty=True) as table:
+        with sheet_of(stream, source, sheet, decimal, progress, frames=True) as table:
             values = table.read(table.numeric)
             headers = [table.headers[i] for i in table.numeric]
             if table.beside:
                 return _from_arrays(values, table.beside)
             plan = _plan(headers, values, time_column, x_row)
         values = values[plan.skip :]
+        if not table.is_array:
+            values = _without_padding(values, plan)
         frames = values[:, plan.beams]
         if not table.is_array and all(map(_are_counts, in_batches(frames))):
             frames = spool(in_batches(frames), frames.shape[1], np.int32)
         stamps = None if plan.time is None else values[:, plan.time].astype(float) * plan.seconds
         return Recording(frames, stamps, plan.x)
+
+
+def _without_padding(values: Floats, plan: _Plan) -> Floats:
+    """Drop empty rows at the end, where frames would have times, or codes for invalid beams."""
+    n = len(values)
+    while n > 1 and np.isnan(values[n - 1]).all():
+        n -= 1
+    return values[:n] if plan.time is not None or _are_counts(values[: min(n, 1000)]) else values
 
 
 def _from_arrays(frames: NDArray[Any], others: dict[str, NDArray[Any]]) -> Recording:
@@ -139,17 +148,20 @@ def iter_frames(
         with as_text(stream) as text:
             lines = (line.rstrip("\n") for line in text)
             top = _up_to_a_frame(lines)
-            layout = find_layout(top, decimal)
+            layout = find_layout(top, decimal, frames=True)
             picks = [i for i in range(len(layout.headers)) if i not in layout.text_columns]
             parser = RowParser(layout, picks, keep_empty=True)
             parsed = map(parser.parse_line, chain(top[layout.start :], lines))
             rows = (np.array(row) for row in parsed if row is not None)
             headers, ahead = [layout.headers[i] for i in picks], list(islice(rows, 1))
-            if ahead and not any(headers) and _is_unclear(ahead[0], time_column, x_row):
+            told = any(_TIME.fullmatch(name_and_unit(header)[0]) for header in headers[:5])
+            if ahead and not told and _is_unclear(ahead[0], time_column, x_row):
                 ahead += islice(rows, 3)
             plan = _plan(headers, np.reshape(ahead, (-1, len(picks))), time_column, x_row)
             counts = _are_counts(np.array(ahead[plan.skip :] or ahead)[:, plan.beams])
             for row in chain(ahead[plan.skip :], rows):
+                if plan.time is not None and np.isnan(row).all():
+                    continue
                 depths = row[plan.beams]
                 depths = depths.astype(np.int32) if counts and _are_counts(depths) else depths
                 time = None if plan.time is None else float(row[plan.time]) * plan.seconds
@@ -160,12 +172,11 @@ def _up_to_a_frame(lines: Iterator[str]) -> list[str]:
     top = []
     for line in islice(lines, 1000):
         top.append(line)
-        kinds = [kind(cell) for cell in re.split(r"[,;\s]+", line.strip())]
-        numbers = kinds.count(NUMBER) + kinds.count(MISSING)
+        cells = re.split(r"[,;\t]| +", line.strip())
         if (
-            NUMBER in kinds
-            and numbers >= _FEWEST_BEAMS
-            and not re.match(r"\W*[a-mo-zA-MO-Z]", line)
+            len(cells) >= _FEWEST_BEAMS
+            and kind(cells[0]) != TEXT
+            and re.search(r"(?i)\d|nan", line)
         ):
             break
     return top
@@ -184,7 +195,7 @@ def _is_even(row: Floats) -> bool:
 def _is_unclear(row: Floats, time_column: bool | None, x_row: bool | None) -> bool:
     """Whether a first row may begin with a time, or may hold positions."""
     with np.errstate(invalid="ignore"):
-        smooth = abs(row[0] - row[1]) <= 5 * np.abs(np.diff(row[2:_FEWEST_BEAMS])).max(initial=0)
+        smooth = abs(row[0] - row[2]) <= 5 * np.abs(np.diff(row[2:_FEWEST_BEAMS])).max(initial=0)
         timed = np.isfinite(row[0]) and not smooth
         return bool((time_column is None and timed) or (x_row is None and _is_even(row[2:])))
 
@@ -197,14 +208,12 @@ def _plan(
             f"a recording has a frame of at least {_FEWEST_BEAMS} beams in each row, "
             f"but this has {len(values)} rows of {values.shape[1]} numbers"
         )
-    top, end = values[:1000].astype(float), values.shape[1]
-    if not headers[-1] and np.isnan(values[:, -1]).all() and not np.isnan(top[:, -2]).all():
-        end -= 1  # A separator closes each row.
-    skip = int(not any(headers) and (_has_x_row(top[:2, 2:end]) if x_row is None else x_row))
+    top = values[:1000].astype(float)
+    skip = int(not any(headers) and (_has_x_row(top[:2, 2:]) if x_row is None else x_row))
     first, time = _stamps(headers, top[skip:], time_column)
-    x = top[0, first:end] if skip else _positions(headers[first:end])
+    x = top[0, first:] if skip else _positions(headers[first:])
     unit = "" if time is None else name_and_unit(headers[time])[1]
-    return _Plan(slice(first, end), time, _SECONDS.get(unit, 1.0), x, skip)
+    return _Plan(slice(first, None), time, _SECONDS.get(unit, 1.0), x, skip)
 
 
 def _has_x_row(rows: Floats) -> bool:
@@ -218,27 +227,46 @@ def _stamps(headers: list[str], top: Floats, time_column: bool | None) -> tuple[
     """How many columns come before the beams, and which of them is the time."""
     if time_column is not None and not (time_column and any(headers)):
         return (1, 0) if time_column else (0, None)
-    names = [name_and_unit(header)[0] for header in headers[:5]]
     first, time = 0, None
-    for i, name in enumerate(names):
-        steps = np.diff(top[:, i])
-        # Half of all beams rise from one frame to the next; none does so for long.
-        rises: Any = len(steps) >= 2 and np.all(steps >= 0) and np.mean(steps > 0) > 0.5
-        if len(steps) < 12:
-            rises = rises and _is_unclear(top[0, i:], None, False)
-        rises = rises and not np.all(np.diff(top[:, 5:8], axis=0) > 0)
-        if _TIME.fullmatch(name) or (not name and rises and np.any(steps != 1)):
-            time = i if time is None else time
-        elif not (_STAMP.fullmatch(name) or (not name and rises)):
-            break
+    like_a_beam = _form(headers[len(headers) // 2 + 2])
+    for i, header in enumerate(headers[:5]):
+        name = name_and_unit(header)[0]
+        ticks = _ticks(top[:, i:])
+        if _TIME.fullmatch(name):
+            time = (
+                i if time is None or not _TIME.fullmatch(name_and_unit(headers[time])[0]) else time
+            )
+        elif not _STAMP.fullmatch(name):
+            if _form(header) == like_a_beam and (header or not ticks):
+                break
+            counts = np.all(np.diff(top[:, i]) == 1)
+            time = i if time is None and ticks and not counts else time
         first = i + 1
     return (max(first, 1), 0) if time_column and time is None else (first, time)
 
 
+def _form(header: str) -> str:
+    """What the headers of all beams have in common."""
+    return "0" if kind(header) == NUMBER else re.sub(r"[-+]?\d[\d.,]*", "0", header)
+
+
+def _ticks(rows: Floats) -> bool:
+    """Whether the first column rises as a clock or a counter does, and the beams beyond do not."""
+    rows = rows[~np.isnan(rows).all(axis=1)]
+    steps = np.diff(rows[:, :_FEWEST_BEAMS], axis=0)
+    if len(steps) < 2 or not np.all(steps[:, 0] >= 0) or np.mean(steps[:, 0] > 0) <= 0.5:
+        return False
+    if len(steps) < 12:  # So few could rise by chance.
+        return _is_unclear(rows[0], None, False)
+    return not np.all(steps[:, 3:] > 0)
+
+
 def _positions(headers: list[str]) -> Floats | None:
-    with suppress(InputError):
-        mark = "," if any("," in header for header in headers) else "."
-        x = np.array([number(re.sub(r"^x\s*[=:]", "", h), mark, False) for h in headers])
-        if np.isfinite(x).all():
-            return x
-    return None
+    cells = [re.sub(r"^x\s*[=:]", "", header) for header in headers]
+    if NUMBER not in map(kind, cells):
+        return None
+    mark = "," if any("," in cell for cell in cells) else "."
+    x = np.array([number(cell, mark, False) for cell in cells])
+    if not (np.all(np.diff(x) > 0) or np.all(np.diff(x) < 0)):
+        raise InputError("the positions that head the beams neither rise nor fall throughout")
+    return x

@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +24,7 @@ class RowParser:
 
     layout: Layout
     picks: list[int]
-    keep_empty: bool = False  # A row of bare separators is a row of NaN, and no blank line.
+    keep_empty: bool = False  # A row of bare separators is a row of NaN, not a blank line.
     line: int = 0  # Lines done.
     remark: str | None = None  # The complaint about a line of text, should more rows follow it.
 
@@ -41,7 +40,7 @@ class RowParser:
         cells = split(line.partition(" #")[0] if "# " in line else line, layout.separator)
         if not "".join(cells).strip() and not (self.keep_empty and len(cells) >= layout.needed):
             return None
-        if any(_SUMMARY.fullmatch(cells[i]) for i in layout.text_columns if i < len(cells)):
+        if _SUMMARY.fullmatch(next(filter(str.strip, cells), "")):
             return None
         try:
             row = self._values(cells)
@@ -75,19 +74,13 @@ class RowParser:
     def _is_remark(self, cells: list[str]) -> bool:
         """Whether a line that is no row is a footer or a repeated header, and not a spoilt row."""
         words = "".join(cells).strip()
-        if not (
-            words.isprintable() and "\ufffd" not in words and words.lstrip("*<[(")[:1].isalpha()
-        ):
+        if not words.isprintable() or "\ufffd" in words or not words.lstrip("*<[(")[:1].isalpha():
             return False
-        if 0 in self.layout.text_columns:  # Rows begin with a word too.
-            return len(cells) >= self.layout.needed > 0 == sum(
-                kind(c) == NUMBER for c in cells
-            ) or (len(cells) == 1 and (" " in words or words.lower() in ("end", "eof")))
-        numbers = sum(kind(cell) == NUMBER for cell in cells)
+        numbers = NUMBER in map(kind, cells)
         whole = len(cells) == len(self.layout.headers)
-        return kind(cells[0]) == TEXT and bool(
-            not numbers or not whole or _SUMMARY.fullmatch(cells[0])
-        )
+        if 0 in self.layout.text_columns:  # A lone word could be all that is left of a row.
+            return not numbers and (len(cells) > 1 or " " in words or words.lower() == "end")
+        return kind(cells[0]) == TEXT and not (numbers and whole)
 
     def parse_lines(self, block: bytes) -> Floats:
         rows = [row for line in split_lines(block) if (row := self.parse_line(line)) is not None]
@@ -103,18 +96,18 @@ class RowParser:
     def parse_regular(self, block: bytes, large: bool) -> Floats | None:
         """A block in which every line is a plain row, or None. Safe to call from any thread."""
         layout = self.layout
-        if layout.grouped and layout.decimal == "," and b"." in block:
-            return None
-        if layout.decimal == "," and layout.separator != ",":
-            if b"." in block:
+        if layout.decimal == ",":
+            if layout.separator == "," or b"." in block:
                 return None
             block = block.replace(b",", b".")
-        elif layout.decimal == ",":
+        if layout.text_columns and any(mark in block for mark in (b"\n#", b"\n%", b"\n//")):
+            return None  # A row that is commented out would pass for a label.
+        if COMMENT.match(block[:20].decode(errors="replace")):
             return None
-        if any(mark in block for mark in (b"#", b"%", b"/")) and _COMMENTED.search(block):
-            return None
-        rows = self._by_polars(block) if large else None
-        return self._by_numpy(block) if rows is None else rows
+        for words in (None, ["NA", "N/A", "n/a", "#N/A", "null", "None"]) if large else ():
+            if (rows := self._by_polars(block, words)) is not None:
+                return rows
+        return self._by_numpy(block)
 
     def _by_numpy(self, block: bytes) -> Floats | None:
         layout = self.layout
@@ -122,14 +115,13 @@ class RowParser:
             return None
         separator = None if layout.separator == WHITESPACE else layout.separator
         try:
-            with warnings.catch_warnings(action="ignore"):
-                rows = np.loadtxt(io.BytesIO(block), delimiter=separator, comments=None, ndmin=2)
+            rows = np.loadtxt(io.BytesIO(block), delimiter=separator, comments=None, ndmin=2)
         except ValueError:
             return None
         lines = block.count(b"\n") + (not block.endswith(b"\n"))
         return rows[:, self.picks] if rows.shape == (lines, len(layout.headers)) else None
 
-    def _by_polars(self, block: bytes) -> Floats | None:
+    def _by_polars(self, block: bytes, missing: list[str] | None) -> Floats | None:
         import polars as pl
 
         layout, width = self.layout, len(self.layout.headers)
@@ -142,6 +134,7 @@ class RowParser:
                 has_header=False,
                 separator=layout.separator,
                 schema=schema,
+                null_values=missing,
                 encoding="utf8-lossy" if layout.text_columns else "utf8",
             )
         except pl.exceptions.PolarsError:
@@ -157,7 +150,4 @@ class RowParser:
             gaps = any(table.null_count().row(0)[: layout.needed])
             if (bare and not self.keep_empty) or (gaps and layout.separator == WHITESPACE):
                 return None
-        return table[:, self.picks].cast(pl.Float64, strict=False).to_numpy(order="c")
-
-
-_COMMENTED = re.compile(rb"^\s*(#|%|//)", re.MULTILINE)
+        return table[:, self.picks].to_numpy(order="c")

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,9 @@ Source = str | os.PathLike[str] | IO[bytes]
 
 _FIRST_BLOCK = 1 << 20
 _BLOCK = 1 << 23
+_LONG_ROW = re.compile(
+    r'^(?:[^"\n]*+"[^"\n]*+")*+[^"\n]*+(?<![^,;\t\n])"[^"\n]*+\n[^"]{0,1000}+"(?=[,;\t\n]).*', re.M
+)
 
 
 def source_name(source: Source) -> str:
@@ -81,5 +85,10 @@ def blocks(stream: Any) -> Iterator[bytes]:
 
 
 def split_lines(block: bytes) -> list[str]:
+    """A block's lines. A quoted cell that runs over several is gathered into the first."""
     text = io.StringIO(block.decode(errors="replace"), newline=None).read()
+    if '"' in text:
+        text = _LONG_ROW.sub(
+            lambda row: row[0].replace("\n", " ") + "\n" * row[0].count("\n"), text
+        )
     return text.removesuffix("\n").split("\n") if text else []

@@ -1,0 +1,235 @@
+"""Formats that a library decodes, and recordings."""
+
+import gzip
+import io
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from spherefit import InputError
+from spherefit.io import iter_frames, read_points, read_recording
+
+RNG = np.random.default_rng(0)
+POINTS = (RNG.normal(size=(500, 3)) * 9 + [5e5, 4e6, 50]).round(3)
+COLUMNS = dict(zip("xyz", POINTS.T, strict=True))
+RECORDS = np.rec.fromarrays([*POINTS.T, RNG.random(500)], names="x,y,z,intensity")
+
+
+def write_xlsx(path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["Notes on this scan", 3])
+    sheet = book.create_sheet("Scan")
+    for row in [["Ball 7"], [], [None, "X (mm)", "Y (mm)", "Z (mm)"]]:
+        sheet.append(row)
+    for row in POINTS.tolist():
+        sheet.append([None, *row])
+    book.save(path)
+
+
+def write_parquet(path):
+    import polars as pl
+
+    pl.DataFrame({"name": ["p"] * 500, **COLUMNS}).write_parquet(path)
+
+
+def write_ply(path, text=False):
+    plyfile = pytest.importorskip("plyfile")
+    plyfile.PlyData([plyfile.PlyElement.describe(RECORDS, "vertex")], text=text).write(path)
+
+
+def write_pcd(path, encoding):
+    pypcd4 = pytest.importorskip("pypcd4")
+    cloud = pypcd4.PointCloud.from_points(POINTS, ("x", "y", "z"), (np.float64,) * 3)
+    cloud.save(path, pypcd4.Encoding(encoding))
+
+
+def write_las(path):
+    las = pytest.importorskip("laspy").create(point_format=3)
+    las.header.scales, las.header.offsets = [0.001] * 3, [5e5, 4e6, 0]
+    las.x, las.y, las.z = POINTS.T
+    las.write(path)
+
+
+WRITERS = {
+    "plain.npy": lambda path: np.save(path, POINTS),
+    "fortran.npy": lambda path: np.save(path, np.asfortranarray(POINTS.astype(">f8"))),
+    "records.npy": lambda path: np.save(path, RECORDS),
+    "matrix.npz": lambda path: np.savez(path, scan=POINTS, radius=3.0),
+    "vectors.npz": lambda path: np.savez_compressed(path, **COLUMNS),
+    "book.xlsx": write_xlsx,
+    "table[1].parquet": write_parquet,
+    "binary.ply": write_ply,
+    "text.ply": lambda path: write_ply(path, text=True),
+    "text.pcd": lambda path: write_pcd(path, "ascii"),
+    "binary.pcd": lambda path: write_pcd(path, "binary"),
+    "packed.pcd": lambda path: write_pcd(path, "binary_compressed"),
+    "survey.las": write_las,
+    "survey.laz": write_las,
+}
+
+
+@pytest.fixture(params=WRITERS)
+def path(request, tmp_path):
+    WRITERS[request.param](tmp_path / request.param)
+    return tmp_path / request.param
+
+
+def test_each_format_reads_from_a_path_or_a_packed_stream(path):
+    for source in (path, io.BytesIO(gzip.compress(path.read_bytes()))):
+        np.testing.assert_allclose(read_points(source).points, POINTS, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("share", [0.001, 0.02, 0.6, 0.95])
+def test_a_truncated_file_is_named(path, share):
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError) as caught:
+        read_points(path)
+    assert str(caught.value).startswith(str(path))
+
+
+def test_npy_is_mapped_and_may_have_any_dimension(tmp_path):
+    np.save(tmp_path / "a.npy", RNG.normal(size=(50, 6)).astype(np.float32))
+    points = read_points(tmp_path / "a.npy").points
+    assert isinstance(points, np.memmap)
+    assert (points.shape, points.dtype) == ((50, 6), np.float32)
+
+
+def test_pickles_are_never_loaded(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{}, {}]))
+    with pytest.raises(InputError, match="objects"):
+        read_points(tmp_path / "a.npy")
+
+
+def test_an_archive_of_several_arrays(tmp_path):
+    path = tmp_path / "a.npz"
+    np.savez(path, before=POINTS, after=POINTS + 1, weights=np.arange(500))
+    with pytest.raises(InputError, match=r"'before', 'after'.*--sheet"):
+        read_points(path)
+    found = read_points(path, sheet="after")
+    np.testing.assert_array_equal(found.points, POINTS + 1)
+    np.testing.assert_array_equal(found.weights, np.arange(500))
+
+
+def test_a_missing_extra_is_named_with_its_install_command(tmp_path, monkeypatch):
+    (tmp_path / "a.ply").write_text("ply\nformat ascii 1.0\n")
+    monkeypatch.setitem(sys.modules, "plyfile", None)
+    with pytest.raises(ImportError, match=r'pip install "\.\[clouds\]"'):
+        read_points(tmp_path / "a.ply")
+
+
+X = np.arange(20) * 0.5 - 4.75
+TIMES = np.arange(30) / 1000
+FRAMES = (50 + 0.1 * X + 0.02 * RNG.normal(size=(30, 20))).round(4)
+HOLED = np.where(RNG.random(FRAMES.shape) < 0.1, np.nan, FRAMES)
+HOLED[:2] = np.nan
+COUNTS = np.where(np.isnan(HOLED), -2147483648, FRAMES * 1e5).astype(np.int32)
+SLOPE = np.tile(50 + X, (30, 1))
+
+
+def rows(values, separator=",", header=None, end="\n"):
+    lines = [header] * (header is not None) + np.asarray(values).tolist()
+    return "".join(separator.join(map(str, line)) + end for line in lines)
+
+
+def gocator(name, header, lines):
+    return (
+        "Info\nCSV Version,Sensor Count\n2,1\nEnd\n\n"
+        f"{name}\nFrame Count,Column Count,X Offset,Y Offset,Z Offset\n30,20,0,0,0\n"
+        "Frame,Source,Time,Encoder,Z Encoder,Inputs,Exposure,Y,Axis,"
+        + rows([header])
+        + "".join(
+            f"{i},0,{1024 * i},0,0,0,50,0,{axis}," + rows([values]).replace("nan", "")
+            for i in range(30)
+            for axis, values in lines(i).items()
+        )
+        + "End\n"
+    )
+
+
+GOCATOR = gocator("Profile", X, lambda i: {"Z": HOLED[i], "I": np.full(20, 99)})
+RECORDINGS = {
+    "bare": (rows(FRAMES, ";"), FRAMES, None, None),
+    "decimal commas": (rows(FRAMES, ";", end=";\n").replace(".", ","), FRAMES, None, None),
+    "nan": (rows(HOLED), HOLED, None, None),
+    "empty cells": (rows(HOLED).replace("nan", ""), HOLED, None, None),
+    "a slope is no x": (rows(SLOPE), SLOPE, None, None),
+    "times": (rows(np.c_[TIMES, HOLED]).replace("nan", ""), HOLED, TIMES, None),
+    "counter and times": (rows(np.c_[:30, TIMES, FRAMES]), FRAMES, TIMES, None),
+    "x": (rows(np.r_[[X], FRAMES], " "), FRAMES, None, X),
+    "corner": (rows(np.c_[TIMES, FRAMES], header=["", *X]), FRAMES, TIMES, X),
+    "header": (rows(np.c_[TIMES, HOLED], header=["time", *X]), HOLED, TIMES, X),
+    "other language": (rows(np.c_[TIMES, FRAMES], header=["Zeit", *X]), FRAMES, TIMES, X),
+    "named beams": (
+        rows(
+            np.c_[:30, 1e3 * TIMES, FRAMES],
+            header=["frame", "t (ms)", *(f"z{i}" for i in range(20))],
+        ),
+        *(FRAMES, TIMES, None),
+    ),
+    "Keyence": (rows(COUNTS, "\t", end="\t\r\n").encode("utf-16"), COUNTS, None, None),
+    "Gocator": (GOCATOR, HOLED, TIMES, X),
+    "Gocator raw": (
+        gocator("RawProfile", np.arange(20), lambda i: {"X": X + i, "Z": HOLED[i]}),
+        *(HOLED, TIMES, X + np.arange(30)[:, None]),
+    ),
+}
+
+
+def assert_same(found, expected):
+    if expected is None:
+        assert found is None
+    else:
+        np.testing.assert_allclose(found, np.broadcast_to(expected, np.shape(found)), rtol=1e-14)
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_recordings_whole_and_line_by_line(name):
+    text, frames, times, x = RECORDINGS[name]
+    content = text if isinstance(text, bytes) else text.encode()
+    whole = read_recording(io.BytesIO(content))
+    depths, each_time, each_x = zip(*iter_frames(io.BytesIO(content)), strict=True)
+    for found in (whole.frames, np.array(depths)):
+        np.testing.assert_array_equal(found, frames, strict=True)
+    assert_same(whole.times, times)
+    assert_same(whole.x, x)
+    assert_same(None if each_time[0] is None else each_time, times)
+    assert_same(None if each_x[0] is None else each_x, x)
+
+
+def test_arrays_keep_their_dtype(tmp_path):
+    counts = (FRAMES * 100).astype(np.int16)
+    np.save(tmp_path / "a.npy", counts)
+    np.savez(tmp_path / "a.npz", frames=counts, times=TIMES, x=X)
+    for name in ("a.npy", "a.npz"):
+        recording = read_recording(tmp_path / name)
+        np.testing.assert_array_equal(recording.frames, counts, strict=True)
+    assert_same(recording.times, TIMES)
+    assert_same(recording.x, X)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (rows(FRAMES)[:-60], "line 30"),
+        ("#REF!" + rows(FRAMES)[7:], "line 1"),
+        (GOCATOR.removesuffix("End\n"), "line 69.*truncated"),
+        (rows(POINTS), "at least 8 beams"),
+    ],
+    ids=["cut", "spoilt", "cut Gocator", "points"],
+)
+def test_bad_recordings(text, message):
+    with pytest.raises(InputError, match=message):
+        read_recording(io.BytesIO(text.encode()))
+
+
+@pytest.mark.parametrize("name", ["bare", "header"])
+def test_a_frame_is_given_as_soon_as_its_line_arrives(name):
+    lines = RECORDINGS[name][0].splitlines(keepends=True)
+    reading, writing = os.pipe()
+    with ThreadPoolExecutor(1) as pool, open(reading, "rb") as source, open(writing, "w") as sensor:
+        print(*lines[: len(lines) - 29], sep="", end="", file=sensor, flush=True)
+        frame = pool.submit(next, iter_frames(source)).result(timeout=20)
+    np.testing.assert_array_equal(frame.depths, RECORDINGS[name][1][0])

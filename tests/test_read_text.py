@@ -1,0 +1,257 @@
+"""Delimited text, as people save it."""
+
+import gzip
+import io
+
+import numpy as np
+import pytest
+
+from spherefit import InputError
+from spherefit.io import _spool, _stream, read_points, read_table
+from spherefit.io._layout import find_layout
+from spherefit.io._rows import RowParser
+
+POINTS = (np.random.default_rng(0).normal(size=(40, 3)) * 900 + [1000, 0, 50]).round(2)
+
+
+def table(separator=",", form="{:.2f}", before="", after="", header="", points=POINTS):
+    rows = (
+        before.format(i=i + 1) + separator.join(map(form.format, row)) + after.format(i=i + 1)
+        for i, row in enumerate(points)
+    )
+    return header + "\n".join(rows) + "\n"
+
+
+def read(text, **options):
+    return read_points(io.BytesIO(text if isinstance(text, bytes) else text.encode()), **options)
+
+
+def with_line(text, number, line):
+    lines = text.split("\n")
+    return "\n".join([*lines[: number - 1], line, *lines[number - 1 :]])
+
+
+HEADED = table(header="x,y,z\n")
+GERMAN = str.maketrans(".,", ",.")
+SAME = {
+    "bare": table(),
+    "semicolons": table(";"),
+    "tabs": table("\t"),
+    "bars": table("|"),
+    "spaces": table(" "),
+    "aligned": table("", "{:12.2f}", after="  "),
+    "aligned with tabs": table("\t").replace("\t-", "\t\t-"),
+    "comma and space": table(", "),
+    "decimal commas": table(";").translate(GERMAN),
+    "decimal commas and tabs": table("\t").translate(GERMAN),
+    "decimal commas and spaces": table(" ").translate(GERMAN),
+    "quoted decimal commas": table("|", '"{:.2f}"').translate(GERMAN).replace("|", ","),
+    "thousands": table(",", '"{:,.2f}"'),
+    "German thousands": table(";", "{:,.2f}").translate(GERMAN),
+    "French thousands": table("\t", "{:,.2f}").replace(",", "\xa0").replace(".", ","),
+    "spaced thousands": table("\t", "{:,.2f}").replace(",", " "),
+    "Swiss thousands": table(";", "{:,.2f}").replace(",", "'"),
+    "exponents": table(",", "{:+.8E}"),
+    "Fortran exponents": table(" ", "{:.8E}").replace("E", "D"),
+    "typographic minus": table().replace("-", "−"),
+    "crlf": HEADED.replace("\n", "\r\n"),
+    "cr": HEADED.replace("\n", "\r"),
+    "cr cr lf": HEADED.replace("\n", "\r\r\n"),
+    "no last line end": HEADED.rstrip(),
+    "bom": HEADED.encode("utf-8-sig"),
+    "utf-16": table("\t").encode("utf-16"),
+    "utf-16 without a bom": HEADED.encode("utf-16-be"),
+    "code page": table(header="x (µm),y (µm),z (µm)\n").encode("cp1252"),
+    "gzip": gzip.compress(HEADED.encode("utf-16")),
+    "count line": table(" ", header="40\n"),
+    "title": table(" ", header="Scan 12 of the ball\n\n"),
+    "title of three words": table(" ", header="Point cloud export\n"),
+    "details": "Operator,Kim,\nPoints,40,\n,,\n" + HEADED,
+    "sep line": "sep=;\n" + table(";", header="X;Y;Z\n"),
+    "units in the header": table(" ", header="x [mm]  y [mm]  z [mm]\n"),
+    "units row": table(header="x,y,z\nmm,mm,mm\n"),
+    "dashes row": table(header="x,y,z\n-,-,-\n"),
+    "commented header": table(" ", after=" 0.5", header="# made by hand\n# x y z quality\n"),
+    "CloudCompare": table(after=",0.31", header="//X,Y,Z,Scalar field\n"),
+    "reordered": table(header="z,y,x\n", points=POINTS[:, ::-1]),
+    "survey names": table(before="P{i},", header="Point,Easting,Northing,Height\n"),
+    "prefixed names": table(before="0.5,", header="t,magX,magY,magZ\n"),
+    "normals": table(after=",0.6,0.8,0.0", header="x,y,z,nx,ny,nz\n"),
+    "data frame": table(before="{i},", header=",0,1,2\n"),
+    "data frame without index": table(header="0,1,2\n"),
+    "R": table(" ", before='"{i}" ', header='"x" "y" "z"\n'),
+    "index": table(before="{i},"),
+    "labels": table(before='"Point {i}, left",'),
+    "label over two lines": table(before='"Point {i}\nleft",'),
+    "dates": table(before="2024-05-01 12:00:{i:02},"),
+    "colours": table(" ", after=" 255 {i} 0"),
+    "trailing separators": table(";", after=";"),
+    "blank rows": with_line(HEADED, 5, "  ") + ",,\n\n",
+    "comments": with_line(HEADED, 9, "#1.0,2.0,3.0"),
+    "joined files": with_line(HEADED, 9, "x,y,z"),
+    "footer": HEADED + "End of export\n",
+    "total": table(before="{i},", header="id,x,y,z\n") + "Total,1.5,2.5,3.5\n",
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_ordinary_files_give_the_same_points(name):
+    found = read(SAME[name])
+    np.testing.assert_array_equal(found.points, POINTS)
+    assert found.weights is None
+
+
+REFUSED = {
+    "empty": ("", "no data"),
+    "header only": ("x,y,z\n", "no rows of numbers"),
+    "binary": (bytes(range(1, 256)) * 9, "neither text nor"),
+    "one column": ("1.5\n2.5\n3.5\n", "two coordinates"),
+    "spoilt first row": ("1.2.3,4.5,6.5\n" + table(), "line 1: '1.2.3' is not"),
+    "spoilt row": (with_line(HEADED, 7, "1.5,oops,2.5"), "line 7: 'oops' is not"),
+    "spreadsheet error": (with_line(HEADED, 7, "#DIV/0!,1.5,2.5"), "line 7"),
+    "text among rows": (with_line(HEADED, 7, "second scan"), "line 7"),
+    "short row": (with_line(HEADED, 7, "1.5,2.5"), "line 7.* 2 of the 3"),
+    "long row": (with_line(HEADED, 7, "1.5,2.5,3.5,4.5"), "line 7: the row has 4"),
+    "cut in a row": (HEADED + "1.50,2.", "line 42"),
+    "cut in a number": (HEADED + "1.50,2.50,3", "line 42.*truncated"),
+    "cut at a line": ("50\n" + table(), "announces 50 rows"),
+    "zeroed tail": (HEADED + "\0" * 64, "line 42"),
+    "cut gzip": (gzip.compress(HEADED.encode())[:-20], "truncated"),
+    "units in cells": (HEADED.replace(".", ".0").replace("\n", " mm\n"), "line 2.*not a number"),
+    "units in bare cells": (table(after=" mm"), "line 1.*not a number"),
+    "1,234": ("164,595\t73,414\n159,396\t62,563\n136,455\t45,842\n", "--decimal"),
+    "a stray decimal comma": (with_line(table("\t"), 7, "1,234\t2.5\t3.5"), "line 7.*--decimal"),
+    "a fourth column": (table(after=",0.{i}"), "(?s)unclear.* 4  0.1, 0.2.*--columns"),
+    "intensity": (table(after=",{i}7", points=POINTS[:, :2]), "column 3 looks like"),
+    "time": (table(before="0.{i:03},", points=POINTS[:, :2]), "column 1 looks like a time"),
+    "two sets": (table(after=",1.5,2.5", header="a_x,a_y,a_z,b_x,b_y\n"), "several sets"),
+    "w": (table(after=",1.5", header="x,y,z,w\n"), "coordinate or a weight"),
+    "mixed units": (table(header="x (mm),y (mm),z (µm)\n"), "different units"),
+    "too few names": (table(header="x,y\n"), "names 2 columns"),
+    "text for z": (table(after=",bad", header="x,y,z\n", points=POINTS[:, :2]), "z holds text"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_bad_or_unclear_files_are_refused_by_name(name, tmp_path):
+    content, message = REFUSED[name]
+    path = tmp_path / "scan.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(InputError, match=message) as caught:
+        read_points(path)
+    assert str(caught.value).startswith(str(path))
+
+
+@pytest.mark.parametrize("word", ["", "nan", "NaN", "NA", "#N/A", "-", "-1.#IND"])
+@pytest.mark.parametrize("line", [1, 9])
+def test_a_cell_without_a_value_is_nan(word, line):
+    points = read(with_line(table(), line, f"{word},1.5,2.5")).points
+    np.testing.assert_array_equal(points, np.insert(POINTS, line - 1, [np.nan, 1.5, 2.5], axis=0))
+
+
+@pytest.mark.parametrize("columns", ["z,x", "3,1", ["Z", "x"], [2, 0], (-1, "1")])
+def test_columns_by_name_or_number(columns):
+    found = read(table(header="x (mm),y (mm),z (mm)\n"), columns=columns)
+    np.testing.assert_array_equal(found.points, POINTS[:, [2, 0]])
+    assert found.columns == ("z (mm)", "x (mm)")
+
+
+@pytest.mark.parametrize("columns", ["0,1", "1,4", "x,q", "x,x", "x", [0, 3]])
+def test_wrong_columns_get_a_list_of_the_right_ones(columns):
+    with pytest.raises(InputError, match=r"The columns are:\n +1  x"):
+        read(HEADED, columns=columns)
+
+
+def test_weights():
+    text = table(after=",{i}", header="x,y,z,Weight\n")
+    np.testing.assert_array_equal(read(text).weights, np.arange(1, 41))
+    assert read(text, weights="none").weights is None
+    assert read(text, columns="all").points.shape == (40, 3)
+    bare = read(table(before="{i}.5,"), weights="1")
+    np.testing.assert_array_equal(bare.points, POINTS)
+    np.testing.assert_array_equal(bare.weights, np.arange(1.5, 41))
+
+
+def test_the_decimal_mark_can_be_given():
+    text = "164,595\t73,414\n159,396\t62,563\n136,455\t45,842\n"
+    assert read(text, decimal=",").points[0, 0] == 164.595
+    assert read(text, decimal=".").points[0, 0] == 164595
+
+
+def test_whole_number_points_keep_every_row_and_column():
+    grid = [[0, 1, 2], [1, 0, 0], [0, 1, 0], [0, 0, 1], [-1, 0, 0]]
+    np.testing.assert_array_equal(read(table(form="{}", points=grid)).points, grid)
+
+
+def test_a_label_that_changes_only_after_the_first_block_is_no_dimension(monkeypatch):
+    monkeypatch.setattr(_stream, "_FIRST_BLOCK", 500)
+    flat = POINTS[:, :2]
+    found = read(table(after=",0", points=flat) + table(after=",1", points=flat))
+    np.testing.assert_array_equal(found.points, np.tile(flat, (2, 1)))
+
+
+def test_large_text_is_spooled_and_its_lines_are_counted(monkeypatch):
+    monkeypatch.setattr(_stream, "_BLOCK", 200_000)
+    monkeypatch.setattr(_spool, "MEMORY_LIMIT", 1_000_000)
+    text = "x,y,z\n" + table() * 6000
+    points = read(text).points
+    assert isinstance(points, np.memmap)
+    np.testing.assert_array_equal(points, np.tile(POINTS, (6000, 1)))
+    with pytest.raises(InputError, match="line 200001: "):
+        read(with_line(with_line(text, 100_000, ""), 200_001, "1.5,2.5"))
+
+
+@pytest.mark.parametrize("separator", ",; \t")
+@pytest.mark.parametrize("before", ["", "P{i}"])
+def test_the_fast_parsers_agree_with_the_slow_one_on_damaged_text(separator, before):
+    rng = np.random.default_rng(1)
+    clean = table(separator, before=before and before + separator, points=POINTS[:6])
+    layout = find_layout(clean.splitlines())
+    picks = [i for i in range(len(layout.headers)) if i not in layout.text_columns]
+    pieces = [
+        "",
+        separator,
+        "\n",
+        "\r",
+        '"',
+        " ",
+        "e",
+        "-",
+        ".",
+        ",",
+        "#",
+        "nan",
+        "\0",
+        "_",
+        "\n\n",
+    ]
+    accepted = 0
+    for _ in range(300):
+        at = rng.integers(len(clean))
+        block = (clean[:at] + rng.choice(pieces) + clean[at + rng.choice([0, 1, 7]) :]).encode()
+        for large in (False, True):
+            parser = RowParser(layout, picks)
+            if (fast := parser.parse_regular(block, large)) is not None:
+                np.testing.assert_array_equal(fast, parser.parse_lines(block), repr(block))
+                accepted += 1
+    assert accepted > 20
+
+
+def test_a_labview_log():
+    log = read_table(
+        io.BytesIO(
+            b"LabVIEW Measurement\t\r\nWriter_Version\t2\r\n***End_of_Header***\t\r\n\t\r\n"
+            b"Channels\t2\t\t\r\nSamples\t3\t3\t\r\n***End_of_Header***\t\t\t\r\n"
+            b"X_Value\tLeft (kPa)\tRight\tComment\r\n"
+            b"0,000000\t1,5\t2,5\tstart\r\n0,001000\t1,6\t2,5\r\n0,002000\t1,7\t2,5\r\n"
+        )
+    )
+    assert log.names == ("X_Value", "Left (kPa)", "Right")
+    assert log.units == ("", "kpa", "")
+    assert log["left"].tolist() == [1.5, 1.6, 1.7]
+
+
+def test_every_public_point_file_reads(data):
+    widths = {"nist-circles/*.ds": {3}, "scanner-targets/*": {3}, "*-profiles/*": {2}}
+    for pattern, expected in (widths | {"roundness/*": {2}, "assorted/*": {2, 3}}).items():
+        assert {read_points(path).points.shape[1] for path in data.glob(pattern)} == expected
