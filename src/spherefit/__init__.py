@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._result import Fit as Fit
     from ._sensitivity import sensitivities as sensitivities
     from ._simulate import simulate_sphere as simulate_sphere
+    from ._thinnest import Annulus as Annulus
     from ._uncertainty import Uncertainty as Uncertainty
     from ._uncertainty import uncertainty as uncertainty
     from .errors import DegenerateError as DegenerateError
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that `spherefit --help` does not wait for Numba.
 _HOMES = {
     "Circle3D": "_circle3d",
+    "Annulus": "_thinnest",
     "Coreset": "_coreset",
     "DegenerateError": "errors",
     "Fit": "_result",

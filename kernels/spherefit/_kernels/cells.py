@@ -202,12 +202,14 @@ def linearise(items: Items, cell: Floats, table: Floats) -> tuple[float, float]:
 def linearise_origin(cell: Floats, slopes: Floats) -> tuple[float, float]:
     """Bound distance minus offset between two values plus slopes . y."""
     d = cell.shape[1] - 1
+    for j in range(d):
+        slopes[j] = 0.0
     if is_near(cell):
-        for j in range(d):
-            slopes[j] = 0.0
         return 0.0, 0.0
     size, a, (turn, curve) = length(cell[0]), cell[0, d], _turn(cell)
     alpha, beta = cell[1, d] / a, turn / size
+    if alpha == 1.0:  # the cell reaches infinity
+        return (size - turn) / (2.0 * a), math.inf
     for j in range(d):
         slopes[j] = (cell[0, j] * cell[1, j] / size if cell[1, j] else -size * alpha) / a
     below = 0.25 * beta * beta / max(1.0 - beta, 0.0)
