@@ -7,12 +7,12 @@ import threading
 
 import numpy as np
 import pytest
-from families import plain_cost, seeded_set
-
-import spherefit as sf
-from spherefit import _tuples
 from spherefit._kernels.sphere import to_center
 from spherefit._kernels.tuples import best_tuples, spheres_through
+
+import spherefit as sf
+from families import plain_cost, seeded_set
+from spherefit import _tuples
 from spherefit._optimum import lift_all
 from spherefit._points import as_points
 

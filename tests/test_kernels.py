@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from families import plain_cost
 from scipy.optimize import linprog
-
-import spherefit as sf
 from spherefit._kernels import model, peeling, sampling, selection, sphere, step
 from spherefit._kernels.rng import seeded, uniform
+
+import spherefit as sf
+from families import plain_cost
 from spherefit._optimum import lift_all
 from spherefit._points import as_points
 

@@ -117,8 +117,8 @@ def _least_squares_terms(grams: _Grams) -> tuple[Floats, Floats]:
 def _median_terms(grams: _Grams, sizes: Floats, touching: int, n: int) -> tuple[Floats, Floats]:
     """The same, where the curvature is twice the density of residuals at zero.
 
-    The density is read in a window of Hall and Sheather's width, less the points that the fit
-    itself put on the sphere. Its spread over directions is read in a wider one.
+    The density is read in a window of Hall and Sheather's width, and its spread over directions in
+    a wider one. The points that the fit itself put on the sphere count half (set by simulation).
     """
     ordered = np.sort(sizes)[touching if n <= _SAMPLE else 0 :]
     place = min(1.9 * (n - touching) ** (-1 / 3), 0.7) * len(ordered)
@@ -131,11 +131,7 @@ def _median_terms(grams: _Grams, sizes: Floats, touching: int, n: int) -> tuple[
         ]
     )
     count = (int(place) + 1) * max(n / len(sizes), 1.0)
-    mass = (
-        near[-1, -1] * (count - 1) / (count + touching)
-        if count > 1
-        else near[-1, -1] / (2 + touching)
-    )
+    mass = near[-1, -1] * (count + 0.5 * touching) / (count + touching)
     return wide / wide[-1, -1] * mass / width, variance
 
 
@@ -148,7 +144,7 @@ def uncertainty(points: ArrayLike, fit: Fit, *, weights: ArrayLike | None = None
     Parameters
     ----------
     points, weights
-        As they were given to `fit`, `exhaustive` or `detect`. Of a detection, only the inliers count.
+        As they were given to `fit`, `exhaustive` or `detect`. Of a detection, only inliers count.
     fit : Fit
     """
     checked = as_points(points, weights)

@@ -215,7 +215,7 @@ def best_step(
     strain: float,
     simplex: Simplex,
 ) -> Step:
-    """Leave the step in vectors[MOVE], and in vectors[RESTORE] a way back that keeps what it holds."""
+    """Leave the step in vectors[MOVE], and in [RESTORE] a way back that keeps what it holds."""
     k, band, vectors, roles = len(sphere), model.band, simplex.vectors, simplex.roles
     gradient, direction, turn = vectors[_GRADIENT], vectors[_DIRECTION], vectors[_TURN]
     move, prices, normal = vectors[MOVE], vectors[_PRICES], vectors[_NORMAL]
