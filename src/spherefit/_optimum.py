@@ -23,6 +23,7 @@ from ._result import Fit, Stop
 from .errors import DegenerateError, InputError
 
 SINGLE_CALL = 2**15  # rows up to which one compiled call does everything
+_ALL_FINALISTS = 4e6  # work in a pass, up to which every contender descends on all the points
 _SMALLEST = 1e-100  # radius whose squared residuals still fit in a float
 
 STOPS: dict[int, Stop] = {
@@ -94,9 +95,10 @@ def _solve_in_chunks(
     best, thickness = search(sample, goal, seeded(seed, 0))
     report[slots.THICKNESS] = relative_thickness(thickness, frame)
     check_rank(points, report[slots.THICKNESS])
+    finalists = None if points.n * len(frame) ** 2 < _ALL_FINALISTS else 2
     results = [
         (*descend(points, frame, sphere, goal, WIDE_REACH, sample=sample), place)
-        for place, sphere in enumerate(best.spheres)
+        for place, sphere in enumerate(best.spheres[:finalists])
         if is_contender(best, place, len(found.points))
     ]
     if results:

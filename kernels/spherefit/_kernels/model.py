@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Floats, kernel, leaf, scalar
-from .linalg import add_gram, add_sums, combine, dot
+from .jit import Floats, inlined, kernel, leaf, scalar
+from .linalg import add_gram, add_sums, combine, dot, reciprocal
 from .selection import list_positive
 from .sphere import relative_distance
 
@@ -76,43 +76,39 @@ def thin(band: Floats, count: int, size: int) -> int:
     return kept
 
 
+@inlined
+def _lever(norm: float, relative_weight: float) -> float:
+    """A step moves a point's power by at most its length times this. Heavy points get more."""
+    return (1.0 + norm) * max(relative_weight, 1.0)
+
+
 @leaf
-def _choose_band(cloud: Floats, start: int, size: int, view: View, model: Model) -> int:
-    """List the tile's band points in the scratch's first row, with their odds in the second."""
-    k = len(cloud) - 1
-    power, odds, listed = model.scratch[_POWER], model.scratch[1], model.scratch[0].view(np.int64)
-    norms, weights = cloud[k - 2, start:], cloud[k, start:]
-    reach, focus, per_weight = view.reach, view.focus, size / dot(weights[:size], cloud[k - 1])
-    in_focus = 0
-    for i in range(size):
-        # A step moves a power by at most its length times this; heavy points get more room.
-        lever, away = 1.0 + norms[i], abs(power[i])
-        room = focus * lever * max(weights[i] * per_weight, 1.0)
-        kept = (away <= reach * lever) & (away * _LOTS[i] <= room) & (weights[i] > 0.0)
-        odds[i] = room * kept  # a conditional here would compile to slow masked stores
-        in_focus += kept & (away <= room)
-    model.terms[k + 1, IN_FOCUS] += in_focus
-    return list_positive(odds[:size], listed)
-
-
-@scalar
-def _add_band(cloud: Floats, start: int, found: int, model: Model) -> None:
+def _add_band(cloud: Floats, start: int, size: int, view: View, model: Model) -> None:
     k = len(cloud) - 1
     band, scratch, totals = model.band, model.scratch, model.terms[k + 1]
-    count, listed = int(totals[BAND_SIZE]), scratch[0].view(np.int64)
-    for place in range(found):
+    power, ratio, margins = scratch[_POWER], scratch[_RATIO], scratch[1, :size]
+    norms, weights, listed = cloud[k - 2, start:], cloud[k, start:], scratch[0].view(np.int64)
+    per_weight = size * reciprocal(dot(weights[:size], cloud[k - 1]))
+    per_focus, per_reach = reciprocal(view.focus), reciprocal(view.reach)
+    for i in range(size):
+        away = abs(power[i]) * max(_LOTS[i] * per_focus, per_reach)
+        margins[i] = _lever(norms[i], weights[i] * per_weight) - away
+    count, in_focus = int(totals[BAND_SIZE]), 0
+    for place in range(list_positive(margins, listed)):
+        i = np.uint64(listed[place])
+        if weights[i] == 0.0:
+            continue
         if count == band.shape[1]:
             count, totals[THINNED] = thin(band, count, count // 2), 1.0
-        i, slot = np.uint64(listed[place]), np.uint64(count)
-        column, power, room = np.uint64(start) + i, scratch[_POWER, i], scratch[1, i]
+        slot, room = np.uint64(count), view.focus * _lever(norms[i], weights[i] * per_weight)
         for j in range(k):
-            band[j, slot] = cloud[j, column]
-        band[k, slot] = (
-            2.0 * cloud[k, column] * max(abs(power), room) / (room * (1.0 + scratch[_RATIO, i]))
-        )
-        band[k + 1, slot] = power
+            band[j, slot] = cloud[j, np.uint64(start) + i]
+        band[k, slot] = 2.0 * weights[i] * max(abs(power[i]), room) / (room * (1.0 + ratio[i]))
+        band[k + 1, slot] = power[i]
+        in_focus += abs(power[i]) <= room
         count += 1
     totals[BAND_SIZE] = count
+    totals[IN_FOCUS] += in_focus
 
 
 @leaf
@@ -171,6 +167,6 @@ def collapse(
         add_sums(cloud, start, pull[:size], terms[k])
         terms[k, k - 2] -= inward
         if not squared:
-            _add_band(cloud, start, _choose_band(cloud, start, size, view, model), model)
+            _add_band(cloud, start, size, view, model)
         if view.curved:
             _add_hessian(cloud, start, size, bend, goal, model)
