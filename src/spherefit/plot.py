@@ -72,7 +72,9 @@ def plot_fit(points: ArrayLike, fit: Fit | Sequence[Fit]) -> "Figure":
     _, edges, patches = bars.hist(residuals[near], bins, range=(-limit, limit), ec=_SPHERE, lw=0.3)
     for patch, middle in zip(patches, (edges[1:] + edges[:-1]) / 2, strict=True):
         patch.set_facecolor(dots.to_rgba(middle))  # The histogram is the colour key.
-    bars.set(xlabel="residual (positive outside)", ylabel="points drawn")
+    signed = not hasattr(fits[0], "normal")  # The distance to a circle in space has no sign.
+    bars.set(xlabel="residual (positive outside)" if signed else "distance", ylabel="points drawn")
+    bars.set_xlim(left=None if signed else 0)
     bars.locator_params(axis="x", nbins=5)
     if not near.all():
         bars.set_title(f"{1 - near.mean():.1%} lie farther off (grey)", fontsize="medium")

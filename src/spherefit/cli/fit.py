@@ -15,6 +15,8 @@ _EXAMPLES = """
     spherefit fit scan.xyz
     spherefit fit survey.csv --columns easting,northing --objective least-squares --json
     spherefit fit parts/*.xlsx --objective thinnest -o roundness.csv
+    spherefit fit points.npy --eps 1e-3 --time-limit 5
+    spherefit fit rim.txt --circle-3d --polar rim.svg
     spherefit fit scan.ply --radius 0.05 --residuals residuals.csv --plot fit.png
 """
 _FAR = "most points lie far from this sphere; to find a ball among other things: spherefit detect"
@@ -32,6 +34,17 @@ def register(commands: options.Commands) -> None:
         help="minimise the sum of distances (default), of their squares, or the greatest distance",
     )
     options.add_radius(parser)
+    parser.add_argument(
+        "--circle-3d", action="store_true", help="fit a circle in space, and report its normal"
+    )
+    parser.add_argument(
+        "--eps",
+        type=options.positive,
+        help="prove that the cost is within a factor of 1 + EPS of the least possible",
+    )
+    parser.add_argument(
+        "--time-limit", type=options.positive, metavar="SECONDS", help="for the proof (default: 30)"
+    )
     options.add_seed(parser)
     options.add_report(parser)
     options.add_output(parser, "--residuals", help="write each point with its signed distance")
@@ -46,14 +59,38 @@ def register(commands: options.Commands) -> None:
     options.add_picture(parser, "--polar", help="draw a circle's roundness chart")
 
 
-def _fit(cloud: "Points", args: argparse.Namespace) -> "sf.Fit":
-    return sf.fit(
-        cloud.points,
-        weights=cloud.weights,
-        objective=args.objective,
-        radius=args.radius,
-        rng=args.seed,
-    )
+def _check(args: argparse.Namespace) -> None:
+    proving = args.eps or args.objective == "thinnest"
+    if args.circle_3d and proving:
+        raise status.UsageError("--circle-3d takes neither --eps nor --objective thinnest")
+    if args.time_limit and not proving:
+        raise status.UsageError("--time-limit limits a proof: add --eps or --objective thinnest")
+    if (args.plot or args.polar) and len(args.files) > 1:
+        raise status.UsageError("a picture shows one file: give one at a time")
+    if args.threshold and not (args.residuals or args.inliers):
+        raise status.UsageError(
+            "--threshold goes with --residuals or --inliers; to fit inliers alone: spherefit detect"
+        )
+
+
+def _fit(cloud: "Points", args: argparse.Namespace) -> tuple["sf.Fit", report.Row]:
+    """The fit, and its fields with their error bars."""
+    given = {name: getattr(args, name) for name in ("objective", "radius", "eps", "time_limit")}
+    given = {name: value for name, value in given.items() if value is not None}
+    given |= {"weights": cloud.weights, "rng": args.seed}
+    if args.circle_3d:
+        circle = sf.fit_circle_3d(cloud.points, **given)
+        return circle, report.fields(circle)
+    try:
+        found = sf.fit(cloud.points, **given)
+    except sf.DegenerateError as error:
+        if len(cloud.columns) == 3 and "plane" in str(error):
+            error.args = (f"{str(error).partition(';')[0]}. For a circle, add --circle-3d",)
+        raise
+    more = report.fields(sf.uncertainty(cloud.points, found, weights=cloud.weights))
+    if hasattr(found, "contacts"):  # Extremes have no standard error.
+        more |= {"center_error": None, "radius_error": None, "contacts": found.contacts}
+    return found, report.fields(found, **more)
 
 
 def _draw(cloud: "Points", found: "sf.Fit", args: argparse.Namespace) -> None:
@@ -65,21 +102,18 @@ def _draw(cloud: "Points", found: "sf.Fit", args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> int:
-    if (args.plot or args.polar) and len(args.files) > 1:
-        raise status.UsageError("a picture shows one file: give one at a time")
-    if args.threshold and not (args.residuals or args.inliers):
-        raise status.UsageError(
-            "--threshold goes with --residuals or --inliers; to fit inliers alone: spherefit detect"
-        )
+    _check(args)
     from . import residuals
     from .tables import write_table
 
     tables: list[tuple[str, Columns]] = []
+    stops: set[str] = set()
 
     def analyse(file: str) -> list[report.Row]:
         cloud = options.load_points(file, args)
-        found = _fit(cloud, args)
-        row = report.fields(found, columns=list(cloud.columns), weights=cloud.weight_column)
+        found, row = _fit(cloud, args)
+        row |= {"columns": list(cloud.columns), "weights": cloud.weight_column}
+        stops.add(found.stop)
         if args.residuals or args.inliers:
             row["threshold"] = args.threshold or residuals.inlier_threshold(cloud, found)
             table = residuals.residual_table(cloud, found, row["threshold"])
@@ -96,4 +130,4 @@ def _run(args: argparse.Namespace) -> int:
             write_table(args.residuals, table)
         if args.inliers:
             write_table(args.inliers, residuals.inliers_only(table))
-    return code
+    return max(code, status.NOT_FOUND if args.eps and "gap-open" in stops else status.DONE)

@@ -89,7 +89,7 @@ def _flatten(row: Row) -> Row:
     flat: Row = {}
     for name, value in row.items():
         if isinstance(value, list | tuple):
-            if value and all(isinstance(item, float) for item in value):
+            if len(value) > 1 and all(isinstance(item, float) for item in value):
                 axes = axis_names(len(value))
                 flat |= {f"{name}_{axis}": item for axis, item in zip(axes, value, strict=True)}
             else:
@@ -127,7 +127,7 @@ def format_table(rows: Sequence[Row]) -> str:
 
 def _text(name: str, value: Any) -> str:
     if isinstance(value, list | tuple):
-        return "  ".join(_text(name, item) for item in value)
+        return "  ".join(_text(name, item) for item in value[:64]) + "  ..." * (len(value) > 64)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
