@@ -7,7 +7,7 @@ import numpy as np
 
 from ._kernels.balancing import balance, rate_for
 from ._kernels.cloud import lift
-from ._kernels.jit import Floats, Ints
+from ._kernels.jit import Floats, Ints, State
 from ._kernels.ordering import DIGIT
 from ._kernels.rng import seeded
 from ._kernels.sampling import draw
@@ -62,36 +62,31 @@ def _thin(sample: Sample, size: int, seed: int) -> Sample:
     return sample.take(*_stratify(sample.peel(), size, seed, _stream(sample)))
 
 
-def _features(sample: Sample, layers: list[Layer], boosts: Floats) -> Floats:
-    """What each row adds, if drawn, to the count, the weight and the sum of the lifted points."""
-    features = np.ones((sample.points.shape[1] + 3, len(boosts)))
-    start = 0
-    for rows, _, frame, shape in layers:
-        part = slice(start, start := start + len(rows))
-        cloud, _ = lift(for_kernel(sample.points.take(rows, axis=0)), UNWEIGHTED, frame)
-        mapped = np.einsum("ij,jn->in", shape[1:], cloud[:-1]) * boosts[part]
-        features[2:, part] = mapped / (np.abs(mapped).mean() or 1.0)
-    features[1] = boosts / boosts.mean()
-    return np.ascontiguousarray(features.T)
+def _balance(sample: Sample, layer: Layer, rate: float, state: State) -> Sample:
+    """About `rate` times the layer's total in points, with its weight and lifted sum."""
+    rows, factors = draw(layer.bounds, _BALANCED * rate, state)
+    part = sample.take(layer.rows[rows], factors)
+    chances = np.clip(rate * factors * layer.bounds[rows], 1e-100, 1.0)
+    cloud, _ = lift(for_kernel(part.points), UNWEIGHTED, layer.frame)
+    sums = np.einsum("ij,jn->ni", layer.shape, cloud[:-1]) * (part.weights / chances)[:, None]
+    features = np.ones((len(rows), len(cloud)))  # what a point adds if drawn, the count first
+    np.divide(sums, np.abs(sums).max(initial=1e-300), out=features[:, 1:])
+    outcomes = chances.copy()
+    balance(features, outcomes, state)
+    drawn = np.flatnonzero(outcomes)
+    return part.take(drawn, outcomes[drawn] / chances[drawn])
 
 
 def reduce(sample: Sample, size: int, seed: int) -> Sample:
     """At most `size` of the points, stratified and balanced."""
     if len(sample.points) <= size:
         return sample
-    spare = sample.points.shape[1] + 3  # balancing leaves so many points undecided, and kept
+    layers, state = sample.peel(), seeded(seed, _stream(sample))
+    spare = len(layers) * (sample.points.shape[1] + 4)  # left undecided by balancing, and kept
     if size < 4 * spare:
-        return _thin(sample, size, seed)
-    if len(sample.points) > 2 * _BALANCED * size:
-        sample = _thin(sample, _BALANCED * size, seed)
-    layers = sample.peel()
-    rows, bounds = _in_order(layers)
-    chances = np.clip(rate_for(bounds, float(size - spare + 1)) * bounds, 1e-100, 1.0)
-    outcomes = chances.copy()
-    features = _features(sample, layers, sample.weights[rows] / chances)
-    balance(features, outcomes, seeded(seed, _stream(sample)))
-    drawn = np.flatnonzero(outcomes)
-    return sample.take(rows[drawn], outcomes[drawn] / chances[drawn])
+        return sample.take(*_stratify(layers, size, seed, _stream(sample)))
+    rate = rate_for(_in_order(layers)[1], float(size - spare))
+    return join([_balance(sample, layer, rate, state) for layer in layers])
 
 
 def gather(points: Points, size: int, seed: int, first_row: int = 0) -> Sample:

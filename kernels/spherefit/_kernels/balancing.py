@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from .jit import Floats, State, kernel, leaf
+from .jit import Floats, Ints, State, kernel, leaf, scalar
 from .rng import uniform
 
 _NEGLIGIBLE = 1e-9
+_LEAF = 6  # items per feature in a cell that is not split
 
 
 @leaf
@@ -25,19 +26,18 @@ def rate_for(scores: Floats, size: float) -> float:
     return rate
 
 
-@kernel
-def balance(features: Floats, chances: Floats, state: State) -> None:
-    """Round `chances` to 0 or 1 at random, keeping each one's mean and `chances @ features`.
-
-    Items are taken in order. Each trades chance with the few still open until one of them is
-    settled, so the sums hold along every run too. At most one item per feature stays open.
-    """
+@scalar
+def _settle(
+    features: Floats, chances: Floats, items: Ints, work: Floats, members: Ints, state: State
+) -> None:
+    """Let each open item trade chance with those before it, until one of them is 0 or 1."""
     r = features.shape[1]
-    inverse, members = np.zeros((r, r)), np.empty(r, np.int64)  # of the open items' features
-    trade, held = np.empty(r), np.zeros(r)
+    inverse, trade, held = work, work[r], work[r + 1]  # the inverse of the members' features
     for j in range(r):
-        inverse[j, j], members[j] = 1.0, -1
-    for item in range(len(chances)):
+        members[j] = -1
+        for m in range(r):
+            inverse[j, m] = j == m
+    for item in items:
         chance = chances[item]
         if not 0.0 < chance < 1.0:
             continue
@@ -78,3 +78,49 @@ def balance(features: Floats, chances: Floats, state: State) -> None:
     for j in range(r):
         if members[j] >= 0:
             chances[members[j]] = held[j]
+
+
+@scalar
+def _split(features: Floats, items: Ints) -> int:
+    """Partition the items across the feature that varies most; return the first part's size."""
+    n, step = len(items), 1 + len(items) // 24
+    count, axis, middle, widest = (n + step - 1) // step, 0, 0.0, 0.0
+    for j in range(features.shape[1]):
+        total = squares = 0.0
+        for i in range(0, n, step):
+            value = features[items[i], j]
+            total += value
+            squares += value * value
+        if squares - total * total / count > widest:
+            axis, middle, widest = j, total / count, squares - total * total / count
+    first = 0
+    for i in range(n):
+        item = items[i]
+        items[i], items[first] = items[first], item
+        first += features[item, axis] < middle
+    return first if n // 64 < first < n - n // 64 else n // 2
+
+
+@kernel
+def balance(features: Floats, chances: Floats, state: State) -> None:
+    """Round `chances` to 0 or 1 at random, keeping each one's mean and `chances @ features`.
+
+    Items are settled from the leaves of a k-d tree up, so the sums hold in every cell too.
+    At most one item per feature stays open.
+    """
+    n, r = features.shape
+    items, cells = np.empty(n, np.int64), np.empty((2 * n + 1, 2), np.int64)
+    work, members = np.empty((r + 2, r)), np.empty(r, np.int64)
+    for i in range(n):
+        items[i] = i
+    cells[0, 0], cells[0, 1], count, cell = 0, n, 1, 0
+    while cell < count:
+        start, stop = cells[cell, 0], cells[cell, 1]
+        if stop - start > _LEAF * r:
+            middle = start + _split(features, items[start:stop])
+            cells[count, 0], cells[count, 1] = start, middle
+            cells[count + 1, 0], cells[count + 1, 1] = middle, stop
+            count += 2
+        cell += 1
+    for cell in range(count - 1, -1, -1):
+        _settle(features, chances, items[cells[cell, 0] : cells[cell, 1]], work, members, state)

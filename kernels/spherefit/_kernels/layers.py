@@ -13,9 +13,9 @@ from .jit import Floats, kernel, leaf
 from .linalg import add_gram, add_multiple, cholesky, combine, dot
 from .ordering import Keys, hilbert_keys
 
-TILE = 512
-FILL = 0.6  # the mean of min(|y|, 1) that a shape aims at
-CUT = 6.0  # points with a longer y are left to the next layer
+TILE = 256
+FILL = 0.8  # the mean of min(|y|, 1) that a shape aims at
+CUT = 12.0  # points with a longer y are left to the next layer
 _ROUNDS = 48
 _UNIT_ROUNDOFF = 2.0**-53
 
