@@ -1,15 +1,16 @@
 """`coreset`: a small weighted subset that costs what the whole does, for every sphere."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._options import Seed, positive, seed_from, whole_number
-from ._points import as_points
-from ._reduction import Sample, gather, reduce
-from ._sensitivity import UnusableValuesError, layer_total
+from ._points import Points, as_points
+from ._reduction import Sample, condense, gather, reduce
+from ._sensitivity import layer_total
 from .errors import DegenerateError, InputError
 
 DEFAULT_SIZE = 2000
@@ -60,6 +61,36 @@ def size_for(eps: float, delta: float, d: int, total: float) -> int:
     return math.ceil(total * confidence * (4 + 0.15 * max(eps, 1e-12) ** (-2 * d / (d + 1))))
 
 
+def require_dimension(d: int, earlier: int) -> None:
+    if d != earlier:
+        raise InputError(f"these points have {d} dimensions, but the earlier ones have {earlier}")
+
+
+def summarise(
+    parts: Iterable[Points], size: int | None, eps: float | None, delta: float, seed: int
+) -> Coreset:
+    """One coreset of all the parts, with rows counted through them."""
+    if size is not None and eps is not None:
+        raise InputError("give size or eps, not both")
+    size = DEFAULT_SIZE if size is None else whole_number("size", size)
+    eps, delta = None if eps is None else fraction("eps", eps), fraction("delta", delta)
+    samples: list[Sample] = []
+    rows = 0
+    for part in parts:
+        if samples:
+            require_dimension(part.d, samples[0].points.shape[1])
+        if eps:
+            size = size_for(eps, delta, part.d, _MANY_LAYERS * layer_total(part.d))
+        samples.append(gather(part, size, seed, rows))
+        samples = [condense(samples, size, seed)]
+        rows += part.n
+    sample = samples[0]
+    if eps and len(sample.indices):
+        total = sum(float(layer.bounds.sum()) for layer in sample.peel())
+        size = size_for(eps, delta, sample.points.shape[1], total)
+    return as_coreset(reduce(sample, size, seed))
+
+
 def coreset(
     points: ArrayLike,
     *,
@@ -87,19 +118,4 @@ def coreset(
     rng : int, numpy.random.Generator or None
         The same seed gives the same result, whatever the number of threads.
     """
-    if size is not None and eps is not None:
-        raise InputError("give size or eps, not both")
-    checked, seed, delta = as_points(points, weights), seed_from(rng), fraction("delta", delta)
-    if eps is None:
-        size = DEFAULT_SIZE if size is None else whole_number("size", size)
-    else:
-        eps = fraction("eps", eps)
-        size = size_for(eps, delta, checked.d, _MANY_LAYERS * layer_total(checked.d))
-    sample = gather(checked, size, seed)
-    try:
-        if eps is not None and len(sample.indices):
-            total = sum(float(layer.bounds.sum()) for layer in sample.peel())
-            size = size_for(eps, delta, checked.d, total)
-        return as_coreset(reduce(sample, size, seed))
-    except UnusableValuesError:
-        checked.refuse_values()
+    return summarise([as_points(points, weights)], size, eps, delta, seed_from(rng))

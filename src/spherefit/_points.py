@@ -1,6 +1,8 @@
 """Users' points and weights, checked, and served to the kernels whole or in chunks."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from contextvars import ContextVar
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -8,10 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._kernels.jit import Floats
 from ._parallel import parallel_map
+from ._progress import progress_bar
 from .errors import InputError, TooLargeError
 
 MAX_DIMENSION = 64
 _WEIGHT_RANGE = 1e-50, 1e50  # of the largest weight: squares of sums must stay representable
+_FAN_IN = 64  # results that wait to be merged, on each level of the tree
+_SLOW_PASS = 2**22  # rows
+_NO_BAR = nullcontext()
+_LARGE_MAP = 2**28  # bytes
+
+SHOW_PROGRESS = ContextVar("SHOW_PROGRESS", default=False)  # of each long pass; for the command
 
 _Result = TypeVar("_Result")
 
@@ -66,6 +75,14 @@ def transposition_hint(shape: tuple[int, ...]) -> str:
     return f". Shape {shape} looks like (d, n): transpose it, so that each row is a point"
 
 
+def check_weight_shape(shape: tuple[int, ...], points_shape: tuple[int, ...]) -> None:
+    if shape != points_shape[:1]:
+        raise InputError(
+            f"weights must have shape {points_shape[:1]}, one for each point, "
+            f"not {shape}{transposition_hint(points_shape)}"
+        )
+
+
 def check_weights(least: float, most: float) -> None:
     if not (np.isfinite(least) and np.isfinite(most)):
         raise InputError("weights must be finite, but one is NaN or infinite")
@@ -81,21 +98,17 @@ class Points:
     def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
         self.array = real_array("points", points)
         check_shape(self.array.shape)
-        self.n, self.d = self.array.shape
+        (self.n, self.d), self.dtype = self.array.shape, self.array.dtype
         self.weights: NDArray[Any] | None = None
         if weights is not None:
             self.weights = real_array("weights", weights)
-            if self.weights.shape != (self.n,):
-                raise InputError(
-                    f"weights must have shape ({self.n},), one for each point, "
-                    f"not {self.weights.shape}{transposition_hint(self.array.shape)}"
-                )
+            check_weight_shape(self.weights.shape, self.array.shape)
             check_weights(float(self.weights.min(initial=0)), float(self.weights.max(initial=0)))
 
     @property
     def resolution(self) -> float:
         """The relative rounding error of the coordinates as they were given."""
-        dtype = self.array.dtype
+        dtype = self.dtype
         return float(np.finfo(dtype).eps) if dtype.kind == "f" and dtype.itemsize < 8 else 2.0**-52
 
     def total_weight(self) -> float:
@@ -111,15 +124,34 @@ class Points:
         self,
         function: Callable[[Floats, Floats, int], _Result],
         merge: Callable[[list[_Result]], _Result],
+        rows: int | None = None,
     ) -> _Result:
         """Merge `function(points, weights, first_row)` over chunks, computed in parallel.
 
-        The chunks depend on the shape alone, so the result does not depend on the threads.
-        `merge` gets results in order, and may be given its own.
+        The chunks depend on the shape, or on `rows`, so the result does not depend on the
+        threads. `merge` gets results in order, and may be given its own. Both may run in
+        another process, so they must have no side effects.
         """
-        size = 4096 * min(max(self.n // 2**16, 4), 128 // self.d)
-        starts = range(0, max(self.n, 1), size)
-        return merge(parallel_map(lambda at: function(*self.rows(at, at + size), at), starts))
+        size = rows or self.chunk_rows()
+
+        def chunk(start: int) -> _Result:
+            result = function(*self.rows(start, start + size), start)
+            if bar is not None:
+                bar.update(min(size, self.n - start))
+            return result
+
+        def subtree(starts: range) -> _Result:
+            if len(starts) <= _FAN_IN:
+                return merge(parallel_map(chunk, starts))
+            step = max(_FAN_IN, -(-len(starts) // _FAN_IN))
+            return merge([subtree(starts[at : at + step]) for at in range(0, len(starts), step)])
+
+        shown = self.n > _SLOW_PASS and SHOW_PROGRESS.get()
+        with progress_bar(total=self.n, unit=" points", unit_scale=True) if shown else _NO_BAR as bar:
+            return subtree(range(0, max(self.n, 1), size))
+
+    def chunk_rows(self) -> int:
+        return 4096 * min(max(self.n // 2**16, 4), 128 // self.d)
 
     def refuse_values(self) -> NoReturn:
         """Say why a kernel found the values unusable."""
@@ -137,6 +169,30 @@ class Points:
         )
 
 
+def weigh_in_chunks(points: Points) -> float:
+    """Check the weights in one pass of `fold`, and return their sum."""
+
+    def merge(parts: list[tuple[float, float, float]]) -> tuple[float, float, float]:
+        least, most, totals = np.transpose(parts)
+        return least.min(), most.max(), totals.sum()
+
+    least, most, total = points.fold(
+        lambda _, weights, __: (weights.min(initial=0), weights.max(initial=0), weights.sum()), merge
+    )
+    check_weights(least, most)
+    return float(total)
+
+
 def as_points(points: ArrayLike, weights: ArrayLike | None = None) -> Points:
     """The way in for every public function."""
+    if isinstance(points, np.ndarray):
+        if points.nbytes > _LARGE_MAP:
+            from ._mapped import MappedPoints, read_only_map
+
+            if read_only_map(points) is not None:
+                return MappedPoints(points, weights)
+    elif hasattr(points, "__dask_graph__"):
+        from ._dask import DaskPoints
+
+        return DaskPoints(points, weights)
     return Points(points, weights)

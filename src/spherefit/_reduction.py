@@ -1,5 +1,6 @@
 """Weighted samples of the input, and the two unbiased ways to make one smaller."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,12 +13,15 @@ from ._kernels.ordering import DIGIT
 from ._kernels.rng import seeded
 from ._kernels.sampling import draw
 from ._points import UNWEIGHTED, Points, for_kernel
-from ._sensitivity import Layer, UnusableValuesError, peel
+from ._sensitivity import Layer, UnusableValuesError, explaining, peel
 
-_COARSE, _FINE = DIGIT, 2 * DIGIT  # bits of the order
-# In multiples of the final size: what a chunk is thinned to, what chunks may add up to before
-# they are thinned again, and what the slower balancing starts from.
-_PER_CHUNK, _GATHERED, _BALANCED = 2, 64, 8
+_COARSE, _FINE = DIGIT, 2 * DIGIT  # bits of the order, for a chunk and for a sample
+_LARGEST = 1e150
+_CHUNK = 2**17  # rows
+SMALL = 500  # a smaller size is gathered like this one
+# In multiples of the final size: what any chunk may keep, since it may hold all the outliers;
+# what the chunks keep together, at least; and what the slower balancing starts from.
+_PER_CHUNK, _GATHERED, _BALANCED = 2, 24, 8
 
 
 class Sample(NamedTuple):
@@ -37,29 +41,18 @@ class Sample(NamedTuple):
 
 
 def join(samples: Sequence[Sample]) -> Sample:
+    if len(samples) == 1:
+        return samples[0]
     return Sample(*map(np.concatenate, zip(*samples, strict=True)))
 
 
-def _in_order(layers: list[Layer]) -> tuple[Ints, Floats]:
-    if len(layers) == 1:
-        return layers[0].rows, layers[0].bounds
-    return np.concatenate([x.rows for x in layers]), np.concatenate([x.bounds for x in layers])
-
-
-def _stratify(layers: list[Layer], size: int, seed: int, stream: int) -> tuple[Ints, Floats]:
+def _stratify(layers: list[Layer], size: int, state: State) -> tuple[Ints, Floats]:
     """One row from each of `size` runs of equal sensitivity, and the factors on their weights."""
-    rows, bounds = _in_order(layers)
-    drawn, factors = draw(bounds, rate_for(bounds, float(size)), seeded(seed, stream))
-    return rows[drawn], factors
-
-
-def _stream(sample: Sample) -> int:
-    """A number for the random draws on this sample, unlike those of its parts."""
-    return int(sample.indices[-1]) + (len(sample.indices) % 2**22 << 40)
-
-
-def _thin(sample: Sample, size: int, seed: int) -> Sample:
-    return sample.take(*_stratify(sample.peel(), size, seed, _stream(sample)))
+    rows, bounds = layers[0][:2]
+    if len(layers) > 1:
+        rows, bounds = (np.concatenate([layer[part] for layer in layers]) for part in (0, 1))
+    drawn, factors = draw(bounds, rate_for(bounds, float(size)), state)
+    return rows[drawn].astype(np.int64), factors
 
 
 def _balance(sample: Sample, layer: Layer, rate: float, state: State) -> Sample:
@@ -77,49 +70,59 @@ def _balance(sample: Sample, layer: Layer, rate: float, state: State) -> Sample:
     return part.take(drawn, outcomes[drawn] / chances[drawn])
 
 
+def _state(sample: Sample, seed: int) -> State:
+    """Random numbers for this sample, unlike those that drew its parts."""
+    return seeded(seed, int(sample.indices[-1]) + (len(sample.indices) % 2**22 << 40))
+
+
+def thin(sample: Sample, size: int, seed: int) -> Sample:
+    """At most `size` of the points, stratified: quick, with about twice the error of `reduce`."""
+    return sample.take(*_stratify(sample.peel(), size, _state(sample, seed)))
+
+
 def reduce(sample: Sample, size: int, seed: int) -> Sample:
     """At most `size` of the points, stratified and balanced."""
     if len(sample.points) <= size:
         return sample
-    layers, state = sample.peel(), seeded(seed, _stream(sample))
+    layers, state = sample.peel(), _state(sample, seed)
     spare = len(layers) * (sample.points.shape[1] + 4)  # left undecided by balancing, and kept
     if size < 4 * spare:
-        return sample.take(*_stratify(layers, size, seed, _stream(sample)))
-    rate = rate_for(_in_order(layers)[1], float(size - spare))
+        return sample.take(*_stratify(layers, size, state))
+    rate = rate_for(np.concatenate([layer.bounds for layer in layers]), float(size - spare))
     return join([_balance(sample, layer, rate, state) for layer in layers])
+
+
+def condense(samples: list[Sample], size: int, seed: int) -> Sample:
+    """The samples as one, thinned if it is far more than `reduce` needs to reach `size`."""
+    sample, enough = join(samples), _GATHERED * max(size, SMALL)
+    return thin(sample, enough, seed) if len(sample.points) > 3 * enough else sample
 
 
 def gather(points: Points, size: int, seed: int, first_row: int = 0) -> Sample:
     """In one pass, a sample that fits in memory and is large enough to `reduce` to `size`."""
-    quota = max(_PER_CHUNK * size, 2048)
-    whole = points.n <= _GATHERED * size // 2
+    n = max(points.n, 1)
 
     def sample_chunk(chunk: Floats, weights: Floats, start: int) -> Sample:
         start += first_row
-        if whole or len(chunk) <= 2 * quota:
+        quota = int(max(size, SMALL) * max(_PER_CHUNK, _GATHERED * len(chunk) / n))
+        if len(chunk) <= 2 * quota:
             rows = _usable_rows(chunk, weights)
             factors = np.ones(len(rows))
         else:
-            rows, factors = _stratify(list(peel(chunk, weights, _COARSE)), quota, seed, start)
+            layers = list(peel(chunk, weights, _COARSE))
+            rows, factors = _stratify(layers, quota, seeded(seed, start))
         factors = factors * weights[rows] if len(weights) else factors
         return Sample(chunk.take(rows, axis=0), factors, rows + start)
 
-    def merge(samples: list[Sample]) -> Sample:
-        sample = join(samples)
-        if len(sample.points) > _GATHERED * quota // _PER_CHUNK:
-            return _thin(sample, _BALANCED * quota, seed)
-        return sample
-
-    try:
-        return points.fold(sample_chunk, merge)
-    except UnusableValuesError:
-        points.refuse_values()
+    chunks = 2 * math.ceil(n / max(2 * _CHUNK, 16 * size))
+    with explaining(points):
+        return points.fold(sample_chunk, lambda parts: condense(parts, size, seed), -(-n // chunks))
 
 
 def _usable_rows(points: Floats, weights: Floats) -> Ints:
     usable = weights > 0 if len(weights) else np.ones(len(points), bool)
-    if not np.isfinite(points).all():
-        if np.isinf(points).any():
+    if not (points.min(initial=0) > -_LARGEST and points.max(initial=0) < _LARGEST):
+        if (np.abs(points) >= _LARGEST).any():
             raise UnusableValuesError
         usable &= ~np.isnan(points).any(axis=1)
     return np.flatnonzero(usable)

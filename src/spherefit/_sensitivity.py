@@ -3,18 +3,20 @@
 import functools
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._kernels.cloud import UNUSABLE, choose_frame
-from ._kernels.jit import Floats, Ints
+from ._kernels.jit import Floats
 from ._kernels.layers import CUT, FILL, TILE, fit_shape, lift_blurred, measure, tighten
-from ._kernels.ordering import sort_by_key
+from ._kernels.ordering import Keys, sort_by_key
 from ._kernels.rng import seeded
 from ._kernels.sampling import draw
-from ._points import UNWEIGHTED, as_points, for_kernel
+from ._points import UNWEIGHTED, Points, as_points, for_kernel
+from .errors import InputError, TooLargeError
 
 _INSIDE = 1 + math.sqrt(2)  # how much farther a point can be inside than outside, at one power
 _SLACK = 1e-8  # covers the rounding of the spread's sums and of its eigenvalue
@@ -22,14 +24,29 @@ _PILOT = 100  # points per lifted coordinate that a shape is fitted to
 _SHARP = np.empty((0, 0))
 
 
-class UnusableValuesError(Exception):
-    """A value is infinite or absurdly far away; `Points.refuse_values` says which."""
+class UnusableValuesError(InputError):
+    """A value is infinite or absurdly far away."""
+
+    def __str__(self) -> str:
+        return "a coordinate is too large: over 1e60 times the spread of the other points"
+
+
+@contextmanager
+def explaining(points: Points) -> Iterator[None]:
+    """Turn an `UnusableValuesError` into the error that names the row, if one is infinite."""
+    try:
+        yield
+    except UnusableValuesError:
+        pass
+    else:
+        return
+    points.refuse_values()
 
 
 class Layer(NamedTuple):
     """Rows of the input, alike ones together, with their bounds and the map that proved them."""
 
-    rows: Ints
+    rows: Keys
     bounds: Floats
     frame: Floats
     shape: Floats
@@ -80,11 +97,13 @@ def _choose_map(points: Floats, weights: Floats) -> tuple[Floats, Floats, Floats
 
 
 def peel(points: Floats, weights: Floats, bits: int) -> Iterator[Layer]:
-    """Split the rows into layers, the bulk first, each sorted to `bits` along a Hilbert curve.
+    """Split the rows into layers, the bulk first, each sorted to `bits` along a Z-order curve.
 
     Missing and weightless rows are among them, with a bound of 0.
     """
     n, d = points.shape
+    if n >= 2**31:
+        raise TooLargeError(f"{n} points are too many to peel at once; the limit is 2**31")
     rows, bounds = None, np.ones(n)
     while True:
         frame, blur, shape = _choose_map(points, weights)
@@ -95,13 +114,14 @@ def peel(points: Floats, weights: Floats, bits: int) -> Iterator[Layer]:
         least = np.linalg.eigvalsh(spread)[0] - loss - _SLACK * spread.trace()
         beyond = tighten(lengths, weights, _INSIDE / least if least > 0 else math.inf, bounds)
         # Another layer is worth its own total only if the far points' bounds add up to more.
-        cut = CUT if beyond > layer_total(d) and lengths.min() <= CUT else math.inf
-        order, kept = sort_by_key(keys, bits, lengths, cut)
-        inner, outer = order[:kept], order[kept:]
-        yield Layer(inner if rows is None else rows[inner], bounds.take(inner), frame, shape)
+        cut = CUT if beyond > layer_total(d) else math.inf
+        order, bounds, kept = sort_by_key(keys, bits, lengths, cut, bounds)
+        kept = kept or len(order)
+        outer, rows = order[kept:], order if rows is None else rows.take(order)
+        yield Layer(rows[:kept], bounds[:kept], frame, shape)
         if not len(outer):
             return
-        rows, bounds = outer if rows is None else rows[outer], bounds[outer]
+        rows, bounds = rows[kept:], bounds[kept:]
         points = for_kernel(points.take(outer, axis=0))
         weights = for_kernel(weights[outer]) if len(weights) else UNWEIGHTED
 
@@ -125,9 +145,7 @@ def sensitivities(points: ArrayLike, *, weights: ArrayLike | None = None) -> Flo
     """
     checked = as_points(points, weights)
     bounds = np.zeros(checked.n)
-    try:
+    with explaining(checked):
         for layer in peel(*checked.rows(), bits=1):
             bounds[layer.rows] = layer.bounds
-    except UnusableValuesError:
-        checked.refuse_values()
     return bounds

@@ -16,13 +16,14 @@ def rate_for(scores: Floats, size: float) -> float:
     """The rate at which min(rate * scores, 1) adds up to `size`, or to a little less."""
     rate = 0.0
     for _ in range(64):
-        certain, rest = 0.0, 0.0
+        due = rest = 0.0
         for i in range(len(scores)):
-            certain += 1.0 if rate * scores[i] >= 1.0 else 0.0
-            rest += 0.0 if rate * scores[i] >= 1.0 else scores[i]
-        if rest == 0.0 or certain + rate * rest > size - 0.01:
+            score = scores[i]
+            due += min(rate * score, 1.0)
+            rest += score if rate * score < 1.0 else 0.0
+        if rest == 0.0 or due > 0.998 * size:
             break
-        rate = (size - 1e-3 - certain) / rest
+        rate += (size - 1e-3 - due) / rest
     return rate
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from .cloud import UNUSABLE, lift_into
 from .jit import Floats, kernel, leaf
 from .linalg import add_gram, add_multiple, cholesky, combine, dot
-from .ordering import Keys, hilbert_keys
+from .ordering import Keys, morton_keys
 
-TILE = 256
+TILE = 512
 FILL = 0.8  # the mean of min(|y|, 1) that a shape aims at
 CUT = 12.0  # points with a longer y are left to the next layer
 _ROUNDS = 48
@@ -115,7 +115,7 @@ def measure(
 ) -> tuple[Floats, Keys, float, int]:
     """One pass that adds up the spread, a tile at a time.
 
-    Returns each row's length (0 if it has no weight), its place on a Hilbert curve to so many
+    Returns each row's length (0 if it has no weight), its place on a Z-order curve to so many
     bits, the spread's loss to rounding, and the number of missing rows (or UNUSABLE).
     """
     n, k = len(points), len(shape)
@@ -131,7 +131,7 @@ def measure(
         missing += absent
         tile = lengths[start:stop]
         loss += add_spread(cloud, shape, mapped, tile, spread)
-        hilbert_keys(mapped[1:k], tile, bits, cells, keys[start:stop])
+        morton_keys(mapped[1:k], tile, bits, cells, keys[start:stop])
         for i in range(len(tile) if absent or len(weights) else 0):
             tile[i] = tile[i] if mass[i] > 0.0 else 0.0
     return lengths, keys, loss, missing
