@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._result import Fit as Fit
     from ._sensitivity import sensitivities as sensitivities
     from ._simulate import simulate_sphere as simulate_sphere
+    from ._streaming import StreamingCoreset as StreamingCoreset
     from ._thinnest import Annulus as Annulus
     from ._uncertainty import Uncertainty as Uncertainty
     from ._uncertainty import uncertainty as uncertainty
@@ -34,6 +35,7 @@ _HOMES = {
     "Fit": "_result",
     "Fits": "_batch",
     "InputError": "errors",
+    "StreamingCoreset": "_streaming",
     "TooLargeError": "errors",
     "Uncertainty": "_uncertainty",
     "coreset": "_coreset",

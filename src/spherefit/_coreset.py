@@ -58,7 +58,7 @@ def size_for(eps: float, delta: float, d: int, total: float) -> int:
     calibrated, by bench/coreset_errors.py.
     """
     confidence = (d + math.log(1 / delta)) / (d + math.log(20))
-    return math.ceil(total * confidence * (4 + 0.15 * max(eps, 1e-12) ** (-2 * d / (d + 1))))
+    return math.ceil(total * confidence * (5 + 0.15 * max(eps, 1e-12) ** (-2 * d / (d + 1))))
 
 
 def require_dimension(d: int, earlier: int) -> None:

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from ._kernels.jit import Floats
 from ._kernels.linking import Kernel
-from ._points import Points, check_shape, check_weight_shape, for_kernel, real_array, weigh_in_chunks
+from ._points import (
+    Points,
+    check_shape,
+    check_weight_shape,
+    for_kernel,
+    real_array,
+    weigh_in_chunks,
+)
 
 _FAN_IN = 8
 

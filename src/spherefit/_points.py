@@ -147,7 +147,9 @@ class Points:
             return merge([subtree(starts[at : at + step]) for at in range(0, len(starts), step)])
 
         shown = self.n > _SLOW_PASS and SHOW_PROGRESS.get()
-        with progress_bar(total=self.n, unit=" points", unit_scale=True) if shown else _NO_BAR as bar:
+        with (
+            progress_bar(total=self.n, unit=" points", unit_scale=True) if shown else _NO_BAR as bar
+        ):
             return subtree(range(0, max(self.n, 1), size))
 
     def chunk_rows(self) -> int:
@@ -177,7 +179,8 @@ def weigh_in_chunks(points: Points) -> float:
         return least.min(), most.max(), totals.sum()
 
     least, most, total = points.fold(
-        lambda _, weights, __: (weights.min(initial=0), weights.max(initial=0), weights.sum()), merge
+        lambda _, weights, __: (weights.min(initial=0), weights.max(initial=0), weights.sum()),
+        merge,
     )
     check_weights(least, most)
     return float(total)

@@ -63,7 +63,7 @@ def _balance(sample: Sample, layer: Layer, rate: float, state: State) -> Sample:
     cloud, _ = lift(for_kernel(part.points), UNWEIGHTED, layer.frame)
     sums = np.einsum("ij,jn->ni", layer.shape, cloud[:-1]) * (part.weights / chances)[:, None]
     features = np.ones((len(rows), len(cloud)))  # what a point adds if drawn, the count first
-    np.divide(sums, np.abs(sums).max(initial=1e-300), out=features[:, 1:])
+    np.divide(sums, sums[:, 0].max(initial=1e-100, where=chances < 1), out=features[:, 1:])
     outcomes = chances.copy()
     balance(features, outcomes, state)
     drawn = np.flatnonzero(outcomes)

@@ -15,6 +15,7 @@ from ._kernels.layers import CUT, FILL, TILE, fit_shape, lift_blurred, measure, 
 from ._kernels.ordering import Keys, sort_by_key
 from ._kernels.rng import seeded
 from ._kernels.sampling import draw
+from ._magnify import FINER, magnify
 from ._points import UNWEIGHTED, Points, as_points, for_kernel
 from .errors import InputError, TooLargeError
 
@@ -76,41 +77,50 @@ def _pilot(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
         factors = np.ones(len(rows))
     chosen = points.take(rows, axis=0)
     if np.isnan(chosen).any():
-        present = ~np.isnan(points @ np.zeros(points.shape[1]))
+        present = ~functools.reduce(np.logical_or, np.isnan(points).T)
         return _pilot(points, present * weights if len(weights) else present * 1.0)
     return for_kernel(chosen), for_kernel(factors)
 
 
-def _choose_map(points: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """A frame, a blur and a shape that suit the bulk of the weight."""
-    d = points.shape[1]
-    with np.errstate(invalid="ignore"):
-        pilot = _pilot(points, weights)
-    frame, cloud = choose_frame(*pilot), np.empty((d + 3, len(pilot[0])))
-    for blur in _SHARP, _blur(d):
-        if lift_blurred(*pilot, frame, blur, cloud) == UNUSABLE:
+def _choose_map(points: Floats, weights: Floats) -> tuple[Floats, Floats, Floats, bool]:
+    """A frame, a blur and a shape that suit a pilot; and whether that blur is the coarse one."""
+    n, d = points.shape
+    frame, cloud = choose_frame(points, weights), np.empty((d + 3, n))
+    frame[d] = 2.0 ** math.frexp(frame[d] / 2)[1]
+
+    def attempt(blur: Floats) -> tuple[Floats, float]:
+        if lift_blurred(points, weights, frame, blur, cloud) == UNUSABLE:
             raise UnusableValuesError
-        shape, quality = fit_shape(cloud)
-        if quality > 0.5:
-            break
-    return frame, blur, shape
+        return fit_shape(cloud)
+
+    shape, quality = attempt(_SHARP)
+    if quality > 0.5:
+        return frame, _SHARP, shape, False
+    # Copies of the frame's origin carry no rounding, so a fine blur can tell them apart.
+    copies = weights[cloud[d] == 0].sum() > 0.75 * weights.sum()
+    frame[d] *= FINER if copies else 1.0
+    return frame, _blur(d), attempt(_blur(d))[0], not copies
 
 
-def peel(points: Floats, weights: Floats, bits: int) -> Iterator[Layer]:
+def peel(points: Floats, weights: Floats, bits: int, *, precise: bool = False) -> Iterator[Layer]:
     """Split the rows into layers, the bulk first, each sorted to `bits` along a Z-order curve.
 
-    Missing and weightless rows are among them, with a bound of 0.
+    Missing and weightless rows are among them, with a bound of 0. Unless `precise`, the bounds
+    may overlook a sphere that fits a layer to about 1e-12 of its size.
     """
     n, d = points.shape
     if n >= 2**31:
         raise TooLargeError(f"{n} points are too many to peel at once; the limit is 2**31")
     rows, bounds = None, np.ones(n)
     while True:
-        frame, blur, shape = _choose_map(points, weights)
+        pilot = _pilot(points, weights)
+        frame, blur, shape, coarse = _choose_map(*pilot)
         spread = np.zeros_like(shape)
         lengths, keys, loss, missing = measure(points, weights, frame, blur, shape, bits, spread)
         if missing == UNUSABLE:
             raise UnusableValuesError
+        if precise and coarse:
+            lengths, spread, loss = magnify((points, weights), pilot, frame, blur, shape)
         least = np.linalg.eigvalsh(spread)[0] - loss - _SLACK * spread.trace()
         beyond = tighten(lengths, weights, _INSIDE / least if least > 0 else math.inf, bounds)
         # Another layer is worth its own total only if the far points' bounds add up to more.
@@ -146,6 +156,6 @@ def sensitivities(points: ArrayLike, *, weights: ArrayLike | None = None) -> Flo
     checked = as_points(points, weights)
     bounds = np.zeros(checked.n)
     with explaining(checked):
-        for layer in peel(*checked.rows(), bits=1):
+        for layer in peel(*checked.rows(), bits=1, precise=True):
             bounds[layer.rows] = layer.bounds
     return bounds

@@ -18,6 +18,7 @@ from . import options, status
 _COMMANDS = [
     "fit",
     "detect",
+    "coreset",
     "simulate",
     "precompile",
 ]

@@ -54,11 +54,13 @@ def _run(args: argparse.Namespace) -> int | None:
             yield as_points(cloud.points, cloud.weights)
         reading = None
 
-    SHOW_PROGRESS.set(True)
+    shown = SHOW_PROGRESS.set(True)
     try:
         found = summarise(parts(), args.size, args.eps, args.delta or 0.05, seed_from(args.seed))
     except status.EXPECTED as error:
         return status.complain(error, reading)
+    finally:
+        SHOW_PROGRESS.reset(shown)
     if args.output or not args.json:
         columns = zip(report.axis_names(found.points.shape[1]), found.points.T, strict=True)
         write_table(args.output or "-", {**dict(columns), "weight": found.weights})

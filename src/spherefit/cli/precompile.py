@@ -29,10 +29,17 @@ def _detection() -> None:
     sf.ransac(sf.simulate_sphere(200))
 
 
+def _coresets() -> None:
+    points = sf.simulate_sphere(300_000, noise=0)
+    sf.coreset(points)
+    sf.sensitivities(points[:200])
+
+
 # Each step calls a feature in every way that compiles something new.
 _STEPS: dict[str, Callable[[], None]] = {
     "fit": _fits,
     "detect": _detection,
+    "coreset": _coresets,
 }
 
 

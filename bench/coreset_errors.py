@@ -1,0 +1,127 @@
+"""The accuracy figures of docs/coresets.md, on simulated data, as Markdown tables.
+
+Usage: python bench/coreset_errors.py bounds|errors|calibration|eps|stream [seeds]
+"""
+
+import resource
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import spherefit as sf
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from adversary import FAMILIES, HELD_OUT, uniform_sample, worst_error, worst_share
+
+N = 30_000
+EPSILONS = 0.1, 0.03, 0.01
+
+
+def row(*cells):
+    print("|", " | ".join(str(cell).replace("_", " ") for cell in cells), "|", flush=True)
+
+
+def header(*cells):
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def error_of(points, weights, found, seed):
+    return worst_error(points, weights, found.points, found.weights, rng=seed)
+
+
+def bounds(seeds):
+    """The total, and the greatest ratio of a share to its bound."""
+    header("Family", *(f"d = {d}: {x}" for d in (2, 3, 4) for x in ("total", "share / bound")))
+    for family in FAMILIES:
+        cells = []
+        for d in 2, 3, 4:
+            totals, ratios = [], []
+            for seed in range(seeds):
+                points, weights = family(np.random.default_rng(seed), N, d)
+                found = sf.sensitivities(points, weights=weights)
+                totals.append(found.sum())
+                ratios.append(worst_share(points, weights, found, rng=seed))
+            cells += [f"{max(totals):.0f}", f"{max(ratios):.2f}"]
+        row(family.__name__, *cells)
+
+
+def errors(seeds, size=1000):
+    """The median over seeds of the worst error, and how many times that a uniform sample's is."""
+    header("Family", "d = 2", "d = 3", "d = 4")
+    for family in FAMILIES:
+        cells = []
+        for d in 2, 3, 4:
+            pairs = []
+            for seed in range(seeds):
+                rng = np.random.default_rng(seed)
+                points, weights = family(rng, N, d)
+                found = sf.coreset(points, weights=weights, size=size, rng=seed)
+                uniform = worst_error(points, weights, *uniform_sample(points, weights, size, rng))
+                pairs.append((error_of(points, weights, found, seed), uniform))
+            ours, uniform = np.median(pairs, axis=0)
+            cells.append(f"{ours:.2%} ({uniform / ours:.1f}×)")
+        row(family.__name__, *cells)
+
+
+def _eps_table(families, seeds, dimensions):
+    header("d", "eps", "Sizes", "Runs within eps", "Worst error / eps")
+    for d in dimensions:
+        for eps in EPSILONS:
+            sizes, ratios = [], []
+            for family in families:
+                for seed in range(seeds):
+                    points, weights = family(np.random.default_rng(seed), N, d)
+                    found = sf.coreset(points, weights=weights, eps=eps, rng=seed)
+                    sizes.append(len(found))
+                    ratios.append(error_of(points, weights, found, seed) / eps)
+            within = f"{np.sum(np.less_equal(ratios, 1))} of {len(ratios)}"
+            row(d, eps, f"{min(sizes):,} to {max(sizes):,}", within, f"{max(ratios):.2f}")
+
+
+def calibration(seeds):
+    """The constants of `size_for` aim at a worst error of 0.6 to 0.8 of eps here."""
+    _eps_table(FAMILIES, seeds, (2, 3, 4, 8))
+
+
+def eps(seeds):
+    _eps_table(HELD_OUT, seeds, (2, 3, 4))
+
+
+def _stream_chunk(kind, index, chunks, n):
+    rng = np.random.default_rng(index)
+    if kind == "all outliers in one chunk" and index == chunks // 2:
+        return 300 * rng.normal(size=(n, 3))
+    points = sf.simulate_sphere(n, outliers=0.2 * (kind == "20% outliers"), rng=rng)
+    if kind == "sorted by height":
+        heights = np.sort(2 * (index + rng.random(n)) / chunks - 1)
+        across = np.linalg.norm(points[:, :2], axis=1) / np.linalg.norm(points, axis=1)
+        points[:, :2] *= (np.sqrt(1 - heights**2) / across)[:, None]
+        points[:, 2] = heights
+    return points
+
+
+def stream(_, chunks=400, n=250_000):
+    """The search cannot afford 1e8 points: it compares with a separate coreset of each chunk."""
+    header("Stream", "Time in add", "Peak memory", "Worst error")
+    for kind in "20% outliers", "all outliers in one chunk", "sorted by height":
+        running, seconds, parts = sf.StreamingCoreset(5000), 0.0, []
+        for index in range(chunks):
+            points = _stream_chunk(kind, index, chunks, n)
+            seconds -= time.perf_counter()
+            running.add(points)
+            seconds += time.perf_counter()
+            parts.append(sf.coreset(points, size=40_000 if index == chunks // 2 else 500, rng=1))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        reference = [np.concatenate([getattr(x, a) for x in parts]) for a in ("points", "weights")]
+        error = error_of(*reference, running.coreset(), 0)
+        row(kind, f"{seconds:.1f} s", f"{peak:.0f} MB", f"{error:.2%}")
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (bounds, errors, calibration, eps, stream)}
+    if len(sys.argv) < 2 or sys.argv[1] not in studies:
+        sys.exit(__doc__)
+    studies[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 3)

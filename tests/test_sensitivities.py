@@ -1,0 +1,135 @@
+from decimal import Decimal, localcontext
+
+import numpy as np
+import pytest
+from spherefit._kernels.cloud import lift
+from spherefit._kernels.layers import measure
+
+import spherefit as sf
+from adversary import FAMILIES, HELD_OUT, cospherical, counterexample, heavy_tails, worst_share
+from spherefit._points import as_points
+
+UNIT_CIRCLE = [0, 0], 1
+
+
+def exact_shares(points, center, radius):
+    """In 120 digits, so that rounding in the points counts and rounding in the sums does not."""
+    with localcontext(prec=120):
+        squares = [
+            sum((Decimal(x) - Decimal(c)) ** 2 for x, c in zip(point, center, strict=True))
+            for point in points.tolist()
+        ]
+        gaps = [abs(square.sqrt() - Decimal(radius)) for square in squares]
+        total = sum(gaps)
+        return np.array([float(gap / total) for gap in gaps])
+
+
+@pytest.mark.parametrize("d", [2, 3, 5])
+@pytest.mark.parametrize("family", FAMILIES + HELD_OUT)
+def test_no_share_exceeds_its_bound_and_the_total_is_small(family, d):
+    points, weights = family(np.random.default_rng(d), 3000, d)
+    bounds = sf.sensitivities(points, weights=weights)
+    assert 0 < bounds.min() <= bounds.max() <= 1
+    assert bounds.sum() < 25 * (d + 2)
+    assert 0.02 < worst_share(points, weights, bounds) <= 1
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_small_sets_with_wild_scales_and_weights(seed):
+    rng = np.random.default_rng(seed)
+    n, d = rng.integers(5, 200), rng.integers(2, 5)
+    points = rng.normal(size=(n, d)) * 10 ** rng.uniform(-4, 4, (n if seed % 2 else 1, d))
+    weights = 10 ** rng.uniform(-8, 8, n)
+    assert worst_share(points, weights, sf.sensitivities(points, weights=weights)) <= 1 + 1e-12
+
+
+def test_the_lemma_compares_distance_with_a_concave_function_of_the_power():
+    reach = np.linspace(0, 5, 5001)
+    g = np.sqrt(1 + np.abs(reach**2 - 1)) - 1
+    assert (g <= np.abs(reach - 1) + 1e-15).all()
+    assert (np.abs(reach - 1) <= (1 + np.sqrt(2)) * g + 1e-15).all()
+
+
+def test_the_pass_agrees_with_the_formula():
+    rng = np.random.default_rng(0)
+    points, weights = as_points(rng.normal(size=(1300, 3)), rng.random(1300)).rows()
+    frame, shape, spread = np.array([1.0, 0, 0, 2]), 0.3 * rng.normal(size=(5, 5)), np.zeros((5, 5))
+    lengths, _, loss, _ = measure(points, weights, frame, np.empty((0, 0)), shape, 1, spread)
+    y = shape @ lift(points, weights, frame)[0][:-1]
+    norms = np.linalg.norm(y, axis=0)
+    assert (lengths > norms).all()
+    assert lengths == pytest.approx(norms)
+    expected = y * weights * np.minimum(norms, 1) / norms**2 @ y.T
+    assert np.tril(spread) == pytest.approx(np.tril(expected))
+    assert 0 < loss < 1e-9
+
+
+def test_the_point_that_the_papers_layers_miss():
+    points, _ = counterexample(None, 601, 2)
+    share = np.abs(points[:, 0] - 1)[-1] / np.abs(points[:, 0] - 1).sum()
+    assert 0.97 < share <= sf.sensitivities(points)[-1]
+
+
+@pytest.mark.parametrize("nudge", [0, 1e-15, 1e-14, 1e-13, 1e-12, 1e-10, 1e-6])
+def test_points_on_a_circle_to_rounding(nudge):
+    points, _ = cospherical(np.random.default_rng(0), 2000, 2)
+    points[7] *= 1 + nudge
+    bounds = sf.sensitivities(points)
+    assert (exact_shares(points, *UNIT_CIRCLE) <= bounds).all()
+    assert bounds.sum() < 50
+
+
+def test_one_bit_off_an_exact_circle_carries_the_whole_cost():
+    grid = np.mgrid[-65:66, -65:66].reshape(2, -1).T
+    points = np.tile(grid[(grid**2).sum(axis=1) == 65**2], (50, 1)).astype(float)
+    assert sf.sensitivities(points).sum() < 50
+    points[3] = np.nextafter(points[3], np.inf)
+    bounds = sf.sensitivities(points)
+    assert exact_shares(points, [0, 0], 65)[3] == bounds[3] == 1
+    assert bounds.sum() < 50
+
+
+@pytest.mark.parametrize("places", [[[3, 4]], [[0, 0], [1, 1]], np.arange(20).reshape(10, 2)])
+def test_points_that_determine_no_sphere(places):
+    points = np.repeat(np.array(places, float), 500, axis=0)
+    bounds = sf.sensitivities(points)
+    assert bounds.sum() < 60
+    for center, radius in [(points[0], 1e-3), ([5, -7], 2), (points[-1], 3)]:
+        assert (exact_shares(points, center, radius) <= bounds).all()
+
+
+def test_the_total_grows_with_the_logarithm():
+    totals = [
+        sf.sensitivities(heavy_tails(np.random.default_rng(0), n, 2)[0]).sum()
+        for n in (10**3, 10**6)
+    ]
+    assert totals[1] < 4 * totals[0] < 300
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-90, 0), (1e90, 0), (1, 1e9)])
+def test_units_and_origin_hardly_matter(scale, shift):
+    points = sf.simulate_sphere(2000, 2)
+    assert sf.sensitivities(points * scale + shift) == pytest.approx(sf.sensitivities(points), 0.3)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_missing_and_weightless_rows_get_zero(noise):
+    points, weights = sf.simulate_sphere(5000, 2, noise=noise, outliers=0), np.ones(5000)
+    points[:4000, 1], weights[4000:4100] = np.nan, 0
+    bounds = sf.sensitivities(points, weights=weights)
+    assert not bounds[:4100].any()
+    assert worst_share(points[4100:], None, bounds[4100:]) <= 1 < bounds.sum() < 50
+
+
+def test_inputs_with_almost_nothing_in_them():
+    assert sf.sensitivities(np.empty((0, 2))).shape == (0,)
+    assert sf.sensitivities([[1, 2]]).tolist() == [1]
+    assert sf.sensitivities([[np.nan, 2]]).tolist() == [0]
+    assert sf.sensitivities([[1, 2], [3, 4]], weights=[0, 0]).tolist() == [0, 0]
+
+
+def test_infinity_is_named():
+    points = sf.simulate_sphere(5000)
+    points[1234, 1] = np.inf
+    with pytest.raises(sf.InputError, match="row 1234"):
+        sf.sensitivities(points)
