@@ -14,11 +14,14 @@ if TYPE_CHECKING:
     from ._detect import detect as detect
     from ._exhaustive import exhaustive as exhaustive
     from ._fit import fit as fit
+    from ._image import ImageFit as ImageFit
+    from ._image import detect_in_image as detect_in_image
     from ._ransac import ransac as ransac
     from ._result import Fit as Fit
     from ._sensitivity import sensitivities as sensitivities
     from ._simulate import simulate_sphere as simulate_sphere
     from ._streaming import StreamingCoreset as StreamingCoreset
+    from ._simulate_image import simulate_ring_of_fire as simulate_ring_of_fire
     from ._thinnest import Annulus as Annulus
     from ._uncertainty import Uncertainty as Uncertainty
     from ._uncertainty import uncertainty as uncertainty
@@ -34,6 +37,7 @@ _HOMES = {
     "DegenerateError": "errors",
     "Fit": "_result",
     "Fits": "_batch",
+    "ImageFit": "_image",
     "InputError": "errors",
     "StreamingCoreset": "_streaming",
     "TooLargeError": "errors",
@@ -41,12 +45,14 @@ _HOMES = {
     "coreset": "_coreset",
     "cost": "_cost",
     "detect": "_detect",
+    "detect_in_image": "_image",
     "exhaustive": "_exhaustive",
     "fit": "_fit",
     "fit_circle_3d": "_circle3d",
     "fit_many": "_batch",
     "ransac": "_ransac",
     "sensitivities": "_sensitivity",
+    "simulate_ring_of_fire": "_simulate_image",
     "simulate_sphere": "_simulate",
     "uncertainty": "_uncertainty",
 }

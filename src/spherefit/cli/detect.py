@@ -2,12 +2,13 @@
 
 import argparse
 
-from . import options, report, status
+from . import images, options, report, status
 
 _EXAMPLES = """
     spherefit detect scan.xyz
     spherefit detect profiles/*.csv --columns x,z --radius 5:25 -o balls.csv
     spherefit detect room.laz --radius 0.0725 --max-count all --json
+    spherefit detect coins.png --overlay found.png
 """
 
 
@@ -32,6 +33,7 @@ def register(commands: options.Commands) -> None:
     )
     options.add_seed(parser)
     options.add_report(parser)
+    images.add_options(parser)
 
 
 def _in_points(file: str, args: argparse.Namespace) -> list[report.Row]:
@@ -55,7 +57,7 @@ def _in_points(file: str, args: argparse.Namespace) -> list[report.Row]:
 
 def _run(args: argparse.Namespace) -> int:
     def analyse(file: str) -> list[report.Row]:
-        rows = _in_points(file, args)
+        rows = (images.in_image if images.is_image(file, args) else _in_points)(file, args)
         if not rows:
             status.say(f"{report.display_name(file)}: no sphere found")
         return rows

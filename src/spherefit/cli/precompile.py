@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import spherefit as sf
 
@@ -35,11 +36,18 @@ def _coresets() -> None:
     sf.sensitivities(points[:200])
 
 
+def _images() -> None:
+    if find_spec("cv2"):
+        sf.detect_in_image(sf.simulate_ring_of_fire(128))
+        sf.detect_in_image([[x * x + y * y < 99 for x in range(-16, 16)] for y in range(-16, 16)])
+
+
 # Each step calls a feature in every way that compiles something new.
 _STEPS: dict[str, Callable[[], None]] = {
     "fit": _fits,
     "detect": _detection,
     "coreset": _coresets,
+    "images": _images,
 }
 
 

@@ -4,6 +4,7 @@ Each takes a path, ``"-"`` for standard input, or a file open for reading bytes.
 `spherefit.InputError`, naming the file and for text the line, rather than guess.
 """
 
+from ._image import read_image, read_images
 from ._points import Points, read_points
 from ._recording import Frame, Recording, iter_frames, read_recording
 from ._table import Table, read_table
@@ -14,6 +15,8 @@ __all__ = [
     "Recording",
     "Table",
     "iter_frames",
+    "read_image",
+    "read_images",
     "read_points",
     "read_recording",
     "read_table",

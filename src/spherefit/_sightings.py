@@ -1,0 +1,158 @@
+"""Circles seen at each level of the pyramid, and which of them stand for distinct things."""
+
+import math
+
+import numpy as np
+
+from ._kernels.arcs import find_circles
+from ._kernels.circles import (
+    COVERAGE,
+    CUTOFF,
+    EVIDENCE,
+    FIELDS,
+    RADIUS,
+    SCATTER,
+    Probe,
+    straightness,
+)
+from ._kernels.jit import Floats
+from ._kernels.outlines import Outline
+from ._kernels.rivals import STEP, find_partners, mark_distinct
+from ._parallel import parallel_map
+from ._pyramid import Level
+from ._rings import Ring, brightest_ring, fit_ring, steepness
+
+_SMALLEST_COARSE = 5.0  # at a coarse level, anything smaller is round from the smoothing alone
+_NOTHING = np.empty((0, FIELDS + 1))
+_WORTH_THREADS = 50_000  # pixels
+
+
+def in_pixels(sightings: Floats) -> Floats:
+    """x, y and radius in the image."""
+    return sightings[..., :3] * sightings[..., STEP, None]
+
+
+def depth_of(sighting: Floats) -> int:
+    """The place of a sighting's level in the pyramid."""
+    return int(sighting[STEP]).bit_length() - 1
+
+
+def _sight(
+    level: Level, outline: Outline, signed: bool, low: float, high: float, earlier: Floats
+) -> Floats:
+    """Add this level's sightings to the earlier ones. Those of the level above are tried first."""
+    if len(outline.points) == 0:
+        return earlier
+    guesses = earlier[earlier[:, STEP] == 2 * level.step]
+    guesses[:, :3] *= 2.0
+    least = max(low / level.step, _SMALLEST_COARSE if level.step > 1 else 0.0)
+    found = find_circles(level.planes, outline, signed, least, high / level.step, guesses)
+    sightings = np.full((len(found), FIELDS + 1), float(level.step))
+    sightings[:, :FIELDS] = found
+    return np.concatenate([earlier, sightings])
+
+
+def _best_first(sightings: Floats) -> Floats:
+    # Coarse levels average the noise away, but blur neighbouring things together.
+    rank = sightings[:, EVIDENCE] + 2.0 * sightings[:, COVERAGE] - 0.5 * np.log2(sightings[:, STEP])
+    return sightings[np.argsort(-rank, kind="stable")]
+
+
+def find_edges_and_rings(
+    levels: list[Level], low: float, high: float
+) -> tuple[list[Outline], Floats, list[Ring]]:
+    """Each level's edge points, the best sighting of each circular edge, and the rings."""
+    outlines: dict[int, Outline] = {}
+    edges = crests = _NOTHING
+    guesses: list[tuple[Floats, float]] = []
+
+    def trace_finest() -> None:
+        outlines[1] = levels[0].edges()
+
+    def search_coarse() -> None:
+        nonlocal edges
+        for level in levels[:0:-1]:
+            outlines[level.step] = level.edges()
+            edges = _sight(level, outlines[level.step], True, low, high, edges)
+
+    def search_finest() -> None:
+        nonlocal edges
+        edges = _sight(levels[0], outlines[1], True, low, high, edges)
+
+    def guess_rings() -> None:
+        nonlocal crests
+        for level in levels[:0:-1]:
+            crests = _sight(level, level.crests(), False, low, high, crests)
+        guesses.extend((in_pixels(crest), 3.0 * crest[STEP]) for crest in _best_first(crests))
+        guesses.extend(filter(None, [brightest_ring(levels)]))
+
+    run = parallel_map if levels[0].planes.size > _WORTH_THREADS else map
+    for stage in ([search_coarse, trace_finest], [search_finest, guess_rings]):
+        list(run(lambda task: task(), stage))
+    edges, kept = _best_first(edges), np.ones(len(edges), np.int64)
+    mark_distinct(edges, kept)
+    return [outlines[level.step] for level in levels], *_take_rings(
+        levels, edges[kept > 0], guesses
+    )
+
+
+def is_round(outlines: list[Outline], edge: Floats, points: Floats, probe: Probe) -> bool:
+    """False for a polygon, which smoothing rounds off, and for one end of an ellipse."""
+    circle, depth = edge.copy(), depth_of(edge)
+    finer = min(max(math.ceil(math.log2(24.0 / circle[RADIUS])), 0), depth)
+    circle[:3] *= 2**finer
+    if straightness(outlines[depth - finer], circle, probe) > 0.35:
+        return False
+    if edge[COVERAGE] > 0.75 or edge[SCATTER] < 0.1:
+        return True
+    spokes = (points - edge[:2]).view(np.complex128)[:, 0]
+    spokes = spokes[np.abs(np.abs(spokes) - edge[RADIUS]) <= edge[CUTOFF]]
+    gaps = np.abs(spokes) - edge[RADIUS]
+    waves = ((spokes / np.abs(spokes))[:, None] ** np.arange(3)).view(np.float64)
+    terms = np.linalg.lstsq(waves, gaps)[0]
+    oval = math.hypot(*terms[-2:]) > 0.08 * edge[RADIUS]
+    return not (oval and np.std(gaps - waves @ terms) < 0.4 * np.std(gaps))
+
+
+def _separation(circles: Floats, circle: Floats) -> Floats:
+    """The farthest that each of the circles strays from this one."""
+    apart = circles - circle
+    return np.hypot(apart[:, 0], apart[:, 1]) + np.abs(apart[:, RADIUS])
+
+
+def _is_crisp(levels: list[Level], edge: Floats, ring: Ring) -> bool:
+    """Whether an edge is sharp and smooth beside the ring's width, as a washer's is."""
+    if edge[SCATTER] * edge[STEP] > 0.2 + 0.035 * ring.width:
+        return False
+    # At its steepest, the side of a bell-shaped band would take 0.7 of the width to climb it.
+    return steepness(levels[depth_of(edge)], in_pixels(edge)) * 0.55 * ring.width > ring.height
+
+
+def _take_rings(
+    levels: list[Level], edges: Floats, guesses: list[tuple[Floats, float]]
+) -> tuple[Floats, list[Ring]]:
+    """Fit the rings. Each takes the place of the edges along it, unless one of them is crisp."""
+    circles, partners = in_pixels(edges), np.empty(len(edges), np.int64)
+    find_partners(edges, partners)
+    pairs = [
+        (0.5 * (inner + circles[outer]), circles[outer, RADIUS] - inner[RADIUS])
+        for inner, outer in zip(circles, partners, strict=True)
+        if outer >= 0
+    ]
+    kept, tried, rings = np.ones(len(edges), bool), np.empty((0, 4)), []
+
+    def is_new(circle: Floats) -> bool:
+        return not np.any(_separation(tried[:, :3], circle) < tried[:, 3])
+
+    for place, (guess, width) in enumerate(pairs + guesses):
+        ring = fit_ring(levels, guess, width) if is_new(guess) else None
+        if ring is None or not is_new(ring.circle):
+            continue
+        if place >= len(pairs) and not ring.stands_out:
+            continue
+        tried = np.vstack([tried, [*ring.circle, 0.6 * ring.width]])
+        along = _separation(circles, ring.circle) < 1.2 * ring.width
+        if not any(_is_crisp(levels, edge, ring) for edge in edges[along]):
+            rings.append(ring)
+            kept &= ~along
+    return edges[kept], rings
