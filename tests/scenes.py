@@ -81,6 +81,22 @@ def concentric(rng, n, noise, d=3):
     return _with_balls(rng, [], spheres, [n // 2, n // 2], noise)
 
 
+def station(rng, n, noise, radius=0.15):
+    """A scanner's view of three targets in a room: rays on a grid of angles, noise in range."""
+    side = round(n**0.5)
+    across, up = np.meshgrid(np.linspace(-0.6, 0.6, side), np.linspace(-0.6, 0.3, side))
+    rays = np.c_[np.sin(across.ravel()), np.cos(across.ravel()), np.tan(up.ravel())]
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        hits = [5 / rays[:, 1], -1.2 / rays[:, 2], 2 / rays[:, 0]]
+        centers = [np.array([x, rng.uniform(2, 3), rng.uniform(-0.8, 0.2)]) for x in (-0.8, 0, 0.8)]
+        for center in centers:
+            along = rays @ center
+            hits.append(along - np.sqrt(along**2 - center @ center + radius**2))
+        ranges = np.where(np.array(hits) > 0, hits, np.inf).min(axis=0)
+    return rays * rng.normal(ranges, noise)[:, None], [(center, radius) for center in centers]
+
+
 def _lattice(n, d):
     side = np.arange(round(n ** (1 / d)))
     return np.stack(np.meshgrid(*[side] * d), -1).reshape(-1, d).astype(float)

@@ -1,7 +1,5 @@
 """`detect`: spheres among other things."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,16 +8,19 @@ from ._descent import descend
 from ._kernels import solve as slots
 from ._kernels.cloud import UNUSABLE
 from ._kernels.consensus import REACH, aim_refit, refit, rows_within, search_points, spread_rows
-from ._kernels.detect import PATIENCE, SUPPORT
+from ._kernels.detect import EXTENT, PATIENCE, SUPPORT, THRESHOLD, conclusive_support
 from ._kernels.jit import Floats, Ints
 from ._optimum import SINGLE_CALL, STOPS
 from ._options import Radius, Seed, positive, radius_bounds, seed_from, whole_number
 from ._points import Points, as_points, for_kernel
 from ._result import Fit
 
-_SAMPLE_SIZES = 2**11, 2**14, 2**17, 2**20
+_Inliers = tuple[Ints, float, int]
+
+_SAMPLE_SIZES = 2**9, 2**11, 2**14, 2**17
+_MOST_VALUES = 2**22  # in the largest sample: a million points in space
+_FEW = 0.25  # the share of inliers below which the refit gains by picking them out first
 _WIDENING = 4 / 3  # from the three standard deviations of the search to four
-_CONCLUSIVE = 50  # inliers in a sample, per lifted coordinate, that no unseen sphere can beat
 
 
 def detect(
@@ -61,80 +62,80 @@ def detect(
     wanted = checked.n if max_count is None else whole_number("max_count", max_count)
     if checked.n == 0:
         return []
-    found, missing = _search(checked, low, high, min(wanted, checked.n), seed_from(rng))
-    fits = [
-        _finish(checked, row[:-2], width or _WIDENING * row[-2].item(), low, high, missing)
-        for row in found
-    ]
-    return sorted((fit for fit in fits if fit), key=lambda fit: -np.size(fit.inliers))
+    found, size = _search(checked, low, high, min(wanted, checked.n), seed_from(rng))
+    fits = [_finish(checked, row, size, width, low, high) for row in found]
+    if not fits and size < checked.n:
+        measure(checked, np.zeros(checked.d), 0.0, False)  # Infinity is an error all the same.
+    return sorted(filter(None, fits), key=lambda fit: -np.size(fit.inliers))
+
+
+def _rows(points: Points, rows: Ints) -> Floats:
+    # `take` is faster, but would first copy the whole of an array in any other layout.
+    return points.array.take(rows, 0) if points.array.flags.c_contiguous else points.array[rows]
 
 
 def _search(points: Points, low: float, high: float, wanted: int, seed: int) -> tuple[Floats, int]:
-    """Search ever larger samples until one settles the matter. Also counts the missing rows."""
-    enough = _CONCLUSIVE * (points.d + 2)
-    largest = _SAMPLE_SIZES[-1] * 4 // max(points.d + 1, 4)
-    sizes = [
-        size for size in _SAMPLE_SIZES if 2 * enough * wanted < size < min(points.n / 2, largest)
-    ]
+    """Search ever larger samples until one settles the matter. Also returns its size."""
+    enough = conclusive_support(points.d)
+    largest = min(points.n, _MOST_VALUES // max(points.d + 1, 4))
+    sizes = [size for size in _SAMPLE_SIZES if 2 * enough * wanted < size < largest / 2]
     for size in [*sizes, largest]:
-        whole = size >= points.n
-        sample = points.array if whole else points.array.take(spread_rows(points.n, size, seed), 0)
+        whole = size == points.n
+        sample = points.array if whole else _rows(points, spread_rows(points.n, size, seed))
         patience = PATIENCE if size == largest else 0
-        found, missing = search_points(for_kernel(sample), low, high, wanted, patience, seed)
-        if missing == UNUSABLE:
+        found, usable = search_points(for_kernel(sample), low, high, wanted, patience, seed)
+        if not usable:
             points.refuse_values()
         if len(found) == wanted and found[-1, SUPPORT] >= enough:
             break
-    return found, missing if whole else measure(points, np.zeros(points.d), 0.0, False)[1]
+    return found, size
 
 
-def _join(parts: list[Any]) -> tuple[Ints, float, bool]:
-    rows, totals, doubts = zip(*parts, strict=True)
-    return np.concatenate(rows), sum(totals), any(doubts)
+def _join(parts: list[_Inliers]) -> _Inliers:
+    rows, totals, missing = zip(*parts, strict=True)
+    return parts[0] if len(parts) == 1 else (np.concatenate(rows), sum(totals), sum(missing))
 
 
-def inliers_of(points: Points, center: Floats, radius: float, width: float) -> tuple[Ints, float]:
-    """The rows for which `Fit.residuals` is within `width`, and the sum of its squares there."""
+def inliers_of(points: Points, center: Floats, radius: float, width: float) -> _Inliers:
+    """The rows for which `Fit.residuals` is within `width`, its squares' sum, and rows missing."""
 
-    def within(chunk: Floats, _: Floats, first: int) -> tuple[Ints, float, bool]:
-        rows, total, doubtful = rows_within(chunk, center, radius, width, first)
+    def within(chunk: Floats, _: Floats, first: int) -> _Inliers:
+        rows, total, missing, doubtful = rows_within(chunk, center, radius, width, first)
+        if missing == UNUSABLE:
+            points.refuse_values()
         if doubtful:
             gaps = np.linalg.norm(chunk - center, axis=-1) - radius
             kept = np.flatnonzero(np.abs(gaps) <= width)
-            return first + kept, float(np.sum(gaps[kept] ** 2)), True
-        return rows, total, False
+            return first + kept, float(np.sum(gaps[kept] ** 2)), missing
+        return rows, total, missing
 
-    return points.fold(within, _join)[:2]
+    return points.fold(within, _join)
 
 
 def _finish(
-    points: Points, sphere: Floats, threshold: float, low: float, high: float, missing: int
+    points: Points, finding: Floats, size: int, threshold: float | None, low: float, high: float
 ) -> Fit | None:
-    """Refit a centre and radius on all the points near them."""
-    d = points.d
+    """Refit a sphere, found in a sample of `size`, to all the points near it."""
+    d, near = points.d, points
+    threshold = threshold or _WIDENING * finding[THRESHOLD].item()
     report = np.empty(d + slots.REPORT_EXTRAS)
-    report[: d + 1] = sphere
-    rows, _ = inliers_of(points, report[:d], report[d], 2.0 * threshold)
-    if len(rows) <= d:
-        return None
-    if len(rows) <= SINGLE_CALL:
-        refit(for_kernel(points.array.take(rows, 0)), report, low, high, threshold)
-    else:
-        pilot = for_kernel(points.array[rows[:: len(rows) // SINGLE_CALL * 8]])
-        frame, start, goal, tolerance = aim_refit(pilot, report, low, high, threshold)
-        _, stop = descend(points, frame, start, goal, REACH, tolerance)
+    report[: d + 1] = finding[: d + 1]
+    if finding[SUPPORT] < _FEW * size or finding[EXTENT] < 2.0 * finding[d]:
+        rows = inliers_of(points, report[:d], report[d], 3.0 * threshold)[0]
+        close = for_kernel(_rows(points, rows))
+        rows = rows_within(close, finding[d + 1 : EXTENT], 0.0, finding[EXTENT], 0)[0]
+        if len(rows) <= d:
+            return None
+        near = Points(close if len(rows) == len(close) else close.take(rows, 0))
+    if near.n > SINGLE_CALL:
+        frame, start, goal, tolerance = aim_refit(report, near.n, low, high, threshold)
+        _, stop = descend(near, frame, start, goal, REACH, tolerance)
         slots.report_sphere(start, stop, frame, low, high, report)
+    elif not refit(for_kernel(near.array), report, low, high, threshold):
+        points.refuse_values()
     center, radius, why = report[:d], report[d].item(), STOPS[int(report[slots.STOP])]
-    inliers, cost = inliers_of(points, center, radius, threshold)
+    inliers, cost, missing = inliers_of(points, center, radius, threshold)
+    if len(inliers) <= d:
+        return None
     used = points.n - missing
-    return Fit(
-        center,
-        radius,
-        cost,
-        "least-squares",
-        why,
-        used,
-        missing,
-        inliers=inliers,
-        threshold=threshold,
-    )
+    return Fit(center, radius, cost, "least-squares", why, used, missing, None, inliers, threshold)

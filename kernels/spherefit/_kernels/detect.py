@@ -4,43 +4,36 @@ The cloud is halved again and again into *cells*. In some cell a sphere holds mu
 however few it holds of all, so a few tuples from each cell are enough to meet it.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .cloud import take
-from .jit import Floats, Ints, State, kernel, leaf, scalar
-from .linalg import combine, copy
+from .jit import Floats, Ints, State, kernel, scalar
+from .linalg import copy
 from .model import Goal
-from .rng import uniform
-from .shell import fit_plane, gather, mark_within, reframe, settle, zoom
-from .sphere import signed_distances
-from .tuples import spheres_through
-from .verdict import SPHERE, judge, surprise
+from .proposal import PATCH, propose, shuffle
+from .shell import gather, settle
+from .verdict import SPHERE, judge
 
 PATIENCE = 400  # cells to try before a small cloud is called empty
-THRESHOLD, SUPPORT = -2, -1  # after the sphere, in a row of findings
-_TUPLES = 24  # tried in each cell
-_PATCH = 64  # points that score them, at least
-_LEAST_SURPRISE = 7.0  # that a cell's best tuple needs to be followed up
-_OCTAVES = 24
-_EXACTLY_FLAT = 1e-6  # depth over width, about the least that `fit_plane` can tell
+# A row of findings holds a sphere, the centroid of its inliers, and then:
+EXTENT, THRESHOLD, SUPPORT = -3, -2, -1
+_ROUNDS = 25
+_AROUND = 4  # cells on either side of one, in the order of halving, that stand for its neighbours
 
 
 class Search(NamedTuple):
     cloud: Floats  # in random order, without missing points
-    claimed: Ints  # 1 for the columns on a sphere already found
+    claimed: Ints  # for each column, how many of the spheres found so far pass close by
     goal: Goal
     state: State
 
 
 @scalar
-def shuffle(items: Ints, count: int, state: State) -> None:
-    """Move a random choice of `count` items to the front, in random order."""
-    for i in range(count):
-        other = i + int(uniform(state) * (len(items) - i))
-        items[i], items[other] = items[other], items[i]
+def conclusive_support(d: int) -> int:
+    """So many inliers in a sample pin a sphere and its noise down, and hide no larger one."""
+    return 160 * (d - 1)
 
 
 @kernel
@@ -53,93 +46,67 @@ def _shuffled(cloud: Floats, state: State) -> Floats:
     return take(cloud, columns[:count], cloud[len(cloud) - 2])
 
 
-@leaf
-def _log_distance(powers: Floats, softness: float) -> float:
-    """The sum of the distances' logarithms: a consensus score that needs no threshold."""
-    total = 0.0
-    for first in range(0, len(powers), _PATCH):
-        block, product = powers[first : first + _PATCH], 1.0
-        for i in range(len(block)):
-            product *= abs(block[i]) + softness
-        total += math.log(product)
-    return total
+@kernel
+def _rehearse(search: Search, around: Ints, threshold: float, sphere: Floats) -> float:
+    """Judge a sphere among its neighbours, to spare passes over a large cloud. 0 if it fails."""
+    columns, size = around.copy(), min(len(around), 400 * len(sphere))
+    shuffle(columns, size, search.state)
+    near = take(search.cloud, columns[:size], search.cloud[len(sphere) - 1])
+    shell = settle(near, sphere, threshold, search.goal, 48 * len(sphere), _ROUNDS)
+    return shell.threshold * shell.frame[-1] if judge(near, sphere, shell) == SPHERE else 0.0
 
 
 @kernel
-def _likeliest_threshold(gaps: Floats, depth: float, freedom: int) -> float:
-    """The width whose share of the gaps within `depth` is the most surprising; 0 if none is."""
-    marks, width = np.empty(len(gaps)), depth
-    trials = mark_within(gaps, depth, marks) - freedom
-    most, best = _LEAST_SURPRISE, 0.0
-    for _ in range(_OCTAVES):
-        width *= 0.5
-        hits = mark_within(gaps, width, marks) - freedom
-        if hits <= 0:
-            break
-        evidence = surprise(float(hits), float(trials), width / depth)
-        if evidence > most:
-            most, best = evidence, width
-    return best
+def _is_shared(search: Search, finding: Floats, claims: int) -> bool:
+    """Whether most of its inliers have more than so many claims on them. Writes its SUPPORT."""
+    cloud, shared = search.cloud, 0
+    inliers, _ = gather(cloud, finding[: len(cloud) - 1], finding[THRESHOLD], cloud.shape[1])
+    for column in inliers:
+        shared += search.claimed[column] > claims
+    finding[SUPPORT] = len(inliers)
+    return 2 * shared > len(inliers)
 
 
 @kernel
-def _propose(search: Search, cell: Ints, sphere: Floats) -> float:
-    """Write the cell's best sphere through a tuple. Returns its threshold, or 0 if it is poor."""
-    k, goal = len(sphere), search.goal
-    patch, frame = zoom(search.cloud, cell[: 2 * max(_PATCH, 8 * k)])
-    n, scale = patch.shape[1], frame[k - 2]
-    depth, least = math.sqrt(3.0) * fit_plane(patch, patch[k], sphere), math.inf
-    if not depth > _EXACTLY_FLAT:
-        return 0.0
-    tuples, spheres = np.empty((_TUPLES, k - 1), np.int64), np.empty((_TUPLES, k))
-    members, gaps = np.arange(n), np.empty(n)
-    for row in tuples:
-        shuffle(members, k - 1, search.state)
-        for j in range(k - 1):
-            row[j] = members[j]
-    spheres_through(patch, tuples, spheres)
-    for trial in spheres:
-        if 0.5 * goal.low <= 0.5 * scale / trial[k - 2] <= 2.0 * goal.high:
-            combine(patch, 0, trial, gaps)
-            score = _log_distance(gaps, 2e-3)
-            if score < least:
-                least = score
-                copy(trial, sphere)
-    if least == math.inf:
-        return 0.0
-    signed_distances(patch, 0, sphere, gaps)
-    width = _likeliest_threshold(gaps, depth, k - 1)
-    mark_within(gaps, width, gaps)
-    if width == 0.0 or not fit_plane(patch, gaps, spheres[0]) > 0.7 * width:
-        return 0.0
-    local = Goal(True, goal.low / scale, goal.high / scale, goal.cutoff / scale)
-    shell = settle(patch, sphere, 1.5 * width, local, n + 1, 2)
-    reframe(sphere, frame, False)
-    return shell.threshold * shell.scale * scale if shell.inliers else 0.0
+def _claim(search: Search, finding: Floats, change: int) -> int:
+    """Add or withdraw a claim on its inliers and their noise's tails; count those free before."""
+    cloud, free = search.cloud, 0
+    near, _ = gather(cloud, finding[: len(cloud) - 1], 2.0 * finding[THRESHOLD], cloud.shape[1])
+    for column in near:
+        free += search.claimed[column] == 0
+        search.claimed[column] += change
+    return free
 
 
 @kernel
 def _confirm(search: Search, threshold: float, finding: Floats) -> int:
-    """Settle and judge the sphere that `finding` begins with. Returns how many points it claims."""
-    cloud, k = search.cloud, len(finding) - 2
+    """Settle and judge the sphere that `finding` begins with. Returns how many points it adds."""
+    cloud, k = search.cloud, len(search.cloud) - 1
     sphere = finding[:k]
-    for limit in (48 * k, 200 * k):
-        shell = settle(cloud, sphere, threshold, search.goal, limit, 25)
+    # A small sample rules most candidates out cheaply.
+    for limit in (48 * k if cloud.shape[1] > 150 * k else 200 * k, 200 * k):
+        shell = settle(cloud, sphere, threshold, search.goal, limit, _ROUNDS)
         if judge(cloud, sphere, shell) != SPHERE:
             return 0
-        threshold = finding[THRESHOLD] = shell.threshold * shell.scale
+        threshold = finding[THRESHOLD] = shell.threshold * shell.frame[-1]
+        copy(shell.frame, finding[k:])
+        finding[EXTENT] *= shell.extent
         if shell.scanned == cloud.shape[1]:
             break
-    inliers, _ = gather(cloud, sphere, finding[THRESHOLD], cloud.shape[1])
-    finding[SUPPORT], taken, claims = len(inliers), 0, 0
-    for column in inliers:
-        taken += search.claimed[column]
-    if 2 * taken > len(inliers):
-        return 0
-    for column in gather(cloud, sphere, 2.0 * finding[THRESHOLD], cloud.shape[1])[0]:
-        claims += 1 - search.claimed[column]
-        search.claimed[column] = 1
-    return claims
+    return 0 if _is_shared(search, finding, 0) else _claim(search, finding, 1)
+
+
+@kernel
+def _drop_ghosts(search: Search, findings: Floats) -> int:
+    """Remove spheres that only graze others found after them. Returns how many remain."""
+    count = 0
+    for finding in findings:
+        if len(findings) > 2 and _is_shared(search, finding, 1):
+            _claim(search, finding, -1)
+        else:
+            copy(finding, findings[count])
+            count += 1
+    return count
 
 
 @scalar
@@ -147,7 +114,7 @@ def _drop_claimed(claimed: Ints, cell: Ints) -> int:
     count = 0
     for column in cell:
         cell[count] = column
-        count += 1 - claimed[column]
+        count += claimed[column] == 0
     return count
 
 
@@ -188,22 +155,24 @@ def _rank(findings: Floats, count: int) -> None:
 def find_spheres(cloud: Floats, goal: Goal, wanted: int, patience: int, state: State) -> Floats:
     """The `wanted` spheres with the most inliers, or as many as there are, best first.
 
-    Each row is a sphere, its THRESHOLD and its SUPPORT (the number of inliers), in the cloud's
-    frame. Weights only mark missing points. `goal` gives the bounds on the radius, and as its
-    cutoff the least threshold. The cloud is halved afresh until `patience` cells have been tried.
+    Each row is a sphere and a centroid, the EXTENT from it beyond which inliers are strays, the
+    THRESHOLD, and the SUPPORT (the number of inliers), all in the cloud's frame.
+    Weights only mark missing points. `goal` gives the bounds on the radius, and as its
+    cutoff the least threshold. The cloud is halved afresh until `patience` cells have been tried;
+    with none, it takes one quick look for spheres of `conclusive_support`.
     """
     k, cloud = len(cloud) - 1, _shuffled(cloud, state)
     n = cloud.shape[1]
     search = Search(cloud, np.zeros(n, np.int64), goal, state)
-    findings, count = np.empty((min(wanted, n // k) + 1, k + 2)), 0
+    findings, count = np.empty((min(wanted, n // k) + 1, 2 * k + 1)), 0
     order, scratch = np.empty(n, np.int64), np.empty(n, np.int64)
     cells = np.empty((2 * n + 1, 2), np.int64)  # a queue of ranges in `order`
     head = tail = tried = 0
-    free, to_beat = n, float(k)
+    free, to_beat = n, float(k if patience else conclusive_support(k - 2))
     while free > to_beat:
         if head == tail:
             # A sphere with a larger share of the points is met sooner.
-            if tried > min(patience, 4.0 * (n / to_beat) ** 2):
+            if tried > min(patience, (n / to_beat) ** 2):
                 break
             for i in range(n):
                 order[i] = i
@@ -211,15 +180,23 @@ def find_spheres(cloud: Floats, goal: Goal, wanted: int, patience: int, state: S
             cells[0, 0], cells[0, 1], head, tail = 0, n, 0, 1
         first, cell = cells[head, 0], order[cells[head, 0] : cells[head, 1]]
         cell, head, tried = cell[: _drop_claimed(search.claimed, cell)], head + 1, tried + 1
-        threshold = _propose(search, cell, findings[count, :k]) if len(cell) > k else 0.0
-        claims = _confirm(search, threshold, findings[count]) if threshold > 0.0 else 0
-        if claims:
-            _rank(findings, count + 1)
-            free, count = free - claims, min(count + 1, len(findings) - 1)
-            to_beat = findings[count - 1, SUPPORT] if count == wanted else to_beat
-        if len(cell) >= max(6 * k, to_beat / 2) and free > to_beat:
+        # A large cell has points for several patches, and may be the only one to show a curve.
+        patches = min(1 + len(cell) // (2 * PATCH), 8) if patience else 1
+        for patch in range(patches if len(cell) > k else 0):
+            members = cell[PATCH * patch :]
+            threshold = propose(cloud, members, goal, state, findings[count, :k])
+            around = order[max(first - _AROUND * len(cell), 0) : first + (_AROUND + 1) * len(cell)]
+            if threshold > 0.0 and len(around) < n // 16:
+                threshold = _rehearse(search, around, threshold, findings[count, :k])
+            claims = _confirm(search, threshold, findings[count]) if threshold > 0.0 else 0
+            if claims:
+                _rank(findings, count + 1)
+                free, count = free - claims, min(count + 1, len(findings) - 1)
+                to_beat = max(to_beat, findings[count - 1, SUPPORT] if count == wanted else 0.0)
+                break
+        if len(cell) >= max(6 * k, to_beat / 2, n / 2**14) and free > to_beat:
             middle = first + _halve(search, cell, scratch)
             cells[tail, 0], cells[tail, 1] = first, middle
             cells[tail + 1, 0], cells[tail + 1, 1] = middle, first + len(cell)
             tail += 2
-    return findings[:count]
+    return findings[: _drop_ghosts(search, findings[:count])]

@@ -13,11 +13,11 @@ from .descent import descend, new_descent, set_bend, start
 from .jit import Floats, Ints, kernel, leaf, scalar
 from .linalg import add_gram, add_multiple, cholesky, combine, copy, dot, solve
 from .model import Goal
-from .selection import quantile
 from .sphere import normalise, signed_distances
 
 SIGMAS = 3.0  # the threshold, in standard deviations of the noise
 _MEDIANS = SIGMAS * 1.4826  # the same, in median distances
+_EXTENT = 3.5  # in mean distances from the centroid; an even arc ends at 2
 _TILE = 512
 
 
@@ -28,7 +28,8 @@ class Shell(NamedTuple):
     gaps: Floats
     sphere: Floats
     threshold: float
-    scale: float  # the size of their frame's unit
+    frame: Floats
+    extent: float  # points farther from the origin are strays; infinite if none can be
     inliers: int
     scanned: int  # how many columns of the whole cloud they were picked from
 
@@ -126,20 +127,55 @@ def mark_within(gaps: Floats, width: float, marks: Floats) -> int:
     return count
 
 
-@kernel
+@leaf
+def count_between(gaps: Floats, low: float, high: float) -> int:
+    count = 0
+    for i in range(len(gaps)):
+        count += (low <= gaps[i]) & (gaps[i] <= high)
+    return count
+
+
+@scalar
 def _estimate_threshold(gaps: Floats, threshold: float, freedom: int) -> float:
     """From the median of the gaps within `threshold`.
 
     Left out are those that the fit can zero, and as much scatter as lies on either side.
     """
-    items, count, outside = np.empty((len(gaps), 3)), 0, 0
-    for i in range(len(gaps)):
-        items[count, 0], items[count, 1] = abs(gaps[i]), 1.0
-        count += abs(gaps[i]) <= threshold
-        outside += gaps[i] > threshold
+    count = count_between(gaps, -threshold, threshold)
+    outside = count_between(gaps, threshold, math.inf)
     scatter = min(2.0 * min(outside, len(gaps) - count - outside), 0.5 * count)
-    rank = 0.5 * (count - scatter + freedom + 1) + scatter / _MEDIANS
-    return _MEDIANS * quantile(items, count, rank) if count else 0.0
+    rank = min(0.5 * (count - scatter + freedom + 1) + scatter / _MEDIANS, count)
+    # Counting is vectorised, so bisection beats selection.
+    low, high = 1e-12 * threshold, threshold
+    for _ in range(12):
+        middle = math.sqrt(low * high)
+        enough = count_between(gaps, -middle, middle) >= rank
+        low, high = (low, middle) if enough else (middle, high)
+    return _MEDIANS * high
+
+
+@leaf
+def _mute_strays(cloud: Floats, marks: Floats) -> float:
+    """Take the weight and mark from far points, unless the shell stands out there too.
+
+    A few strays across the sphere from a short arc would otherwise decide its radius.
+    Returns the distance from the origin at which they begin.
+    """
+    norms, weights = cloud[len(cloud) - 3], cloud[len(cloud) - 1]
+    total = count = far = far_inliers = 0.0
+    for i in range(len(marks)):
+        total += marks[i] * math.sqrt(norms[i])
+        count += marks[i]
+    extent = _EXTENT * total / count
+    for i in range(len(marks)):
+        far += norms[i] > extent * extent
+        far_inliers += marks[i] if norms[i] > extent * extent else 0.0
+    if far_inliers > 3.0 * (far - far_inliers) + 4.0:
+        return math.inf
+    for i in range(len(marks)):
+        weights[i] = norms[i] <= extent * extent
+        marks[i] *= weights[i]
+    return extent
 
 
 @scalar
@@ -169,7 +205,7 @@ def settle(
         columns, scanned = gather(cloud, sphere, 2.0 * threshold, limit)
         n = len(columns)
         if n <= k:
-            return Shell(cloud, marks, sphere, threshold, 1.0, 0, scanned)
+            return Shell(cloud, marks, sphere, threshold, plane, 0.0, 0, scanned)
         part, frame = zoom(cloud, columns)
         scale, gaps = frame[k - 2], np.empty(n)
         copy(sphere, local)
@@ -177,12 +213,13 @@ def settle(
         signed_distances(part, 0, local, gaps)
         width = threshold / scale
         inliers = mark_within(gaps, width, marks)
-        filled = width * local[k - 2] > 0.3  # It reaches most of the way to the centre.
+        extent = _mute_strays(part, marks[:n]) if n < scanned else math.inf
+        filled = width * local[k - 2] > 0.25  # It reaches halfway to the centre.
         if inliers == 0 or filled or not fit_plane(part, marks[:n], plane) > 0.5 * width:
-            return Shell(part, gaps, local, width, scale, 0, scanned)
+            return Shell(part, gaps, local, width, frame, extent, 0, scanned)
         if rounds == 0 or still:
             _put_inliers_first(part, gaps, width)
-            return Shell(part, gaps, local, width, scale, inliers, scanned)
+            return Shell(part, gaps, local, width, frame, extent, inliers, scanned)
         bend = min(max(local[k - 2], 0.5 * scale / goal.high), 0.5 * scale / goal.low)
         if bend != local[k - 2]:
             set_bend(local, bend, plane)
@@ -196,7 +233,9 @@ def settle(
         reframe(local, frame, False)
         copy(local, sphere)
         rounding = 1e-14 * abs(sphere[k - 1]) + 1e-10 * scale
-        fresh = max(scale * _estimate_threshold(gaps, width, k - 1), goal.cutoff, rounding)
+        fresh = max(
+            scale * _estimate_threshold(gaps, min(width, 1e3), k - 1), goal.cutoff, rounding
+        )
         shift = scale * math.sqrt(dot(moved[:n], moved) / n)
         still = abs(fresh - threshold) < 0.06 * threshold and shift < 0.03 * threshold
         threshold, rounds = fresh, rounds - 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from .jit import Floats, kernel, leaf, scalar
 from .linalg import add_multiple, combine, dot
-from .shell import SIGMAS, Shell, fit_plane, gather, mark_within
+from .shell import SIGMAS, Shell, count_between, fit_plane, gather, mark_within
 
 SPHERE, TOO_FEW, BLURRED, HOLLOW, FLAT, FACETED, CONICAL, MISSHAPEN, SPARSE, CHANCE = range(10)
 
@@ -21,7 +21,7 @@ _MOST_IN_PLANE = 0.8
 _LEAST_ROUNDNESS = 12.0  # depth over form error: a square has 7, a cube 5, a corner 4
 _FALSE_ALARMS = 1e-3  # expected from a cloud without structure
 _AS_GOOD = 1.3  # a rival shape's mean squared gap, over the sphere's, that still rivals it
-_EXAMINED = 256  # inliers that the costlier tests look at
+_EXAMINED = 128  # inliers that the costlier tests look at
 _PROBES = 8  # inliers around which a cap is examined
 
 
@@ -33,14 +33,6 @@ def surprise(hits: float, trials: float, chance: float) -> float:
     misses = trials - hits
     rest = misses * math.log(misses / (trials * (1.0 - chance))) if misses > 0.0 else 0.0
     return hits * math.log(hits / (trials * chance)) + rest
-
-
-@leaf
-def _count_between(gaps: Floats, low: float, high: float) -> int:
-    count = 0
-    for i in range(len(gaps)):
-        count += (low < gaps[i]) & (gaps[i] <= high)
-    return count
 
 
 @scalar
@@ -55,23 +47,34 @@ def _is_blurred(inliers: int, inside: int, outside: int) -> bool:
 
 
 @kernel
-def _most_in_plane(shell: Shell, plane: Floats) -> int:
-    """How many inliers one hyperplane can hold, reweighting from the least-squares `plane`."""
+def _share_in_plane(shell: Shell, plane: Floats) -> float:
+    """The share of the inliers that a hyperplane can hold, reweighting from `plane`."""
     heights, width = np.empty(min(shell.inliers, _EXAMINED)), shell.threshold
-    d, most = len(plane) - 2, 0
-    for step in range(8):
-        if step == 4:  # Start again from a tangent, which far strays do not tilt.
-            for j in range(d):
-                plane[j] = shell.sphere[j] / math.sqrt(dot(shell.sphere[:d], shell.sphere))
-            plane[d + 1] = 0.0
-            combine(shell.cloud, 0, plane, heights)
-            plane[d + 1] = -heights[0]
+    most = 0
+    for step in range(5):
         combine(shell.cloud, 0, plane, heights)
-        most = max(most, _count_between(heights, -width, width))
+        held = count_between(heights, -width, width)
+        if step > 0 and 0 < held <= 1.1 * most:
+            return max(held, most) / len(heights)
+        most = max(most, held)
         for i in range(len(heights)):
             heights[i] = (width * width / (width * width + heights[i] * heights[i])) ** 2
         fit_plane(shell.cloud, heights, plane)
-    return most * shell.inliers // len(heights)
+    return most / len(heights)
+
+
+@scalar
+def _is_flat(shell: Shell, directions: Floats, plane: Floats) -> bool:
+    """Try from the least-squares `plane`, then from a tangent, which far strays do not tilt."""
+    d = len(directions)
+    most = max(_MOST_IN_PLANE, (d + 0.5) / shell.inliers)
+    if _share_in_plane(shell, plane) > most:
+        return True
+    plane[d + 1] = 0.0
+    for j in range(d):
+        plane[j] = directions[j, 0]
+        plane[d + 1] -= plane[j] * shell.cloud[j, 0]
+    return _share_in_plane(shell, plane) > most
 
 
 @kernel
@@ -87,19 +90,13 @@ def _directions(shell: Shell, count: int) -> Floats:
 
 
 @leaf
-def _nearest(directions: Floats, query: int, squares: Floats) -> int:
-    """The column nearest to `query`, copies of it aside. Writes all the squared distances."""
+def _squared_chords(directions: Floats, column: int, squares: Floats) -> None:
     for i in range(len(squares)):
         squares[i] = 0.0
     for j in range(len(directions)):
-        row, value = directions[j], directions[j, query]
+        row, value = directions[j], directions[j, column]
         for i in range(len(squares)):
             squares[i] += (row[i] - value) ** 2
-    nearest, least = query, math.inf
-    for i in range(len(squares)):
-        if squares[i] < least and squares[i] > 0.0:
-            nearest, least = i, squares[i]
-    return nearest
 
 
 @kernel
@@ -112,9 +109,13 @@ def _neighbours(shell: Shell, directions: Floats, queries: int) -> tuple[float, 
     queries = min(queries, len(squares))
     spacing = shared = scatter = distinct = 0.0
     for i in range(queries):
-        other = _nearest(directions, i, squares)
+        _squared_chords(directions, i, squares)
+        other, least = i, math.inf
+        for j in range(len(squares)):
+            if squares[j] < least and squares[j] > 0.0:
+                other, least = j, squares[j]
         spacing += math.sqrt(math.sqrt(squares[other]))
-        distinct += 1.0 / _count_between(squares, -1.0, 0.0)
+        distinct += 1.0 / count_between(squares, -1.0, 0.0)
         shared += gaps[i] * gaps[other]
         scatter += (gaps[i] - gaps[other]) ** 2 / 2.0
     form = max(shared - 2.5 * scatter / math.sqrt(queries), 0.0) / queries
@@ -132,7 +133,7 @@ def _is_faceted(shell: Shell, directions: Floats) -> bool:
     marks, plane, gaps = np.empty(count), np.empty(k), shell.gaps
     probes, flat = min(_PROBES, count), 0
     for probe in range(probes):
-        _nearest(directions, probe, marks)
+        _squared_chords(directions, probe, marks)
         size = mark_within(marks, 12.0 * shell.threshold * shell.sphere[k - 2], marks)
         if size > max(k, count / (2 * k)):
             squares = 0.0
@@ -163,7 +164,7 @@ def _is_conical(shell: Shell, directions: Floats, plane: Floats) -> bool:
 @kernel
 def _crowding(cloud: Floats, sphere: Floats, shell: Shell, width: float) -> float:
     """The number of points within `width` of the sphere, for each inlier."""
-    columns, looked = gather(cloud, sphere, width * shell.scale, 4 * shell.inliers)
+    columns, looked = gather(cloud, sphere, width * shell.frame[-1], 4 * shell.inliers)
     return max(len(columns) / looked * shell.scanned / shell.inliers, 1.0)
 
 
@@ -190,7 +191,7 @@ def judge(cloud: Floats, sphere: Floats, shell: Shell) -> int:
     k, inliers, width, gaps = len(sphere), shell.inliers, shell.threshold, shell.gaps
     if inliers <= k:
         return TOO_FEW
-    outside = _count_between(gaps, width, math.inf)
+    outside = count_between(gaps, width, math.inf)
     inside = len(gaps) - inliers - outside
     if _is_blurred(inliers, inside, outside):
         return BLURRED
@@ -198,20 +199,21 @@ def judge(cloud: Floats, sphere: Floats, shell: Shell) -> int:
     marks, plane = np.empty(len(gaps)), np.empty(k)
     mark_within(gaps, width, marks)
     middle, core = dot(gaps, marks) / inliers, width / (3.0 * SIGMAS)
-    if _count_between(gaps, middle - core, middle + core) < 0.1 * inliers - 2.0:
+    if count_between(gaps, middle - core, middle + core) < 0.1 * inliers - 2.0:
         return HOLLOW
     depth = fit_plane(shell.cloud, marks, plane)
-    directions = _directions(shell, min(inliers, _EXAMINED))
-    if _is_conical(shell, directions, plane):
-        return CONICAL
-    if _most_in_plane(shell, plane) > max(_MOST_IN_PLANE * inliers, k - 2):
-        return FLAT
-    if _is_faceted(shell, directions):
-        return FACETED
     # A smooth surface that carries on out of the shell must be far rounder to pass for a sphere.
     roundness = _LEAST_ROUNDNESS * (1.0 + 30.0 * max(inside, outside) / inliers)
     rough = depth < roundness * width / SIGMAS
-    spacing, form, distinct = _neighbours(shell, directions, _EXAMINED if rough else 2 * _PROBES)
+    directions = _directions(shell, min(inliers, 2 * _EXAMINED if rough else _EXAMINED))
+    if _is_conical(shell, directions, plane):
+        return CONICAL
+    # A cap's depth is about half its bend, in this frame. A ring's can be far less.
+    if depth < 0.1 * shell.sphere[k - 2] or _is_flat(shell, directions, plane):
+        return FLAT
+    if _is_faceted(shell, directions):
+        return FACETED
+    spacing, form, distinct = _neighbours(shell, directions, inliers if rough else 2 * _PROBES)
     if rough and depth < roundness * form:
         return MISSHAPEN
     spacing *= (directions.shape[1] / inliers) ** (1.0 / (k - 3))
