@@ -140,6 +140,10 @@ def candidates(sheet: Sheet, free: list[int], suffix: str) -> list[int]:
     """The columns that may be coordinates, where the headers do not name them."""
     free = [i for i in free if _filled(sheet, i) or sheet.is_array]
     kept = [i for i in free if not _OTHER.fullmatch(name_and_unit(sheet.headers[i])[0])]
+    for i in free if len(kept) == 2 else []:  # The "header" may be a title of three words.
+        values = sheet.sample[:, i][np.isfinite(sheet.sample[:, i])]
+        if i not in kept and np.any(values % 1) and np.any(np.diff(values) < 0):
+            refuse(sheet, f"it is unclear whether column {sheet.label(i)} is a coordinate")
     if len(kept) >= 2:
         free = kept
     if len(free) < 2:

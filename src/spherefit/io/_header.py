@@ -6,16 +6,29 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ._cells import COMMENT, EMPTY, NUMBER, TEXT, WHITESPACE, kind, split
 
-_UNIT = re.compile(r"[(\[].*[)\]]|[mcdknuµμ\ufffd]?(m|s|g|pa|n|v|t)|in(ch)?|ft|px|deg|°|-|", re.I)
+_UNIT = re.compile(r"[(\[].*[)\]]|[mcdknuµμ\ufffd]?(m|s|g|pa|n|v|t)|in(ch)?|ft|px|deg|°", re.I)
 _RULE = re.compile(r"[-=_*+|:;,\s]*")
+_BEFORE_UNIT = re.compile(r"(?<![\s)\]])\s+(?=[(\[])")
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     return kind(cell) == TEXT and not re.search(r"\d{2}|\d[.,]\d", cell)
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit.strip('()[]')})" if name and unit.strip("-") else name
+
+
+def _words(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:  # Keep "x (mm)" in one piece.
+        line = _BEFORE_UNIT.sub("\xa0", line.strip())
+    return [word.replace("\xa0", " ").strip() for word in split(line, separator)]
 
 
 @dataclass(frozen=True)
 class Top:
+    """A file's first lines, and what is known from the rows further down."""
+
     lines: list[str]
     separator: str
     width: int
@@ -35,24 +48,20 @@ class Top:
         first = self.first_row()
         if self.is_numbering(first):
             return [""] * self.width, first + 1
-        units, start = None, None
-        for i in reversed(range(first)):
-            names = None if _RULE.fullmatch(self.lines[i]) else self.names(i, first)
-            if names is None:
-                continue
-            dashes = "-" in self.lines[i + 1] and _RULE.fullmatch(self.lines[i + 1])
-            start = start or i + (2 if dashes else 1)
-            if units is None and all(_UNIT.fullmatch(names[j]) for j in self.filled):
-                units = names
-                continue
-            for j, unit in enumerate(units or []):
-                names[j] += f" ({unit.strip('()[]')})" if unit and names[j] else ""
-            return names, start
-        if units and start:
-            return units, start
-        while first and self.is_spoilt_row(self.lines[first - 1]):
-            first -= 1  # So that it is reported, and not passed over as a title.
-        return [""] * self.width, first
+        above = (i for i in reversed(range(first)) if not _RULE.fullmatch(self.lines[i]))
+        found = ((i, names) for i in above if (names := self.names(i, first)))
+        line, names = next(found, (-1, [""] * self.width))
+        if 2 * sum(bool(_UNIT.fullmatch(names[j])) for j in self.filled) >= len(self.filled):
+            units, (_, names) = names, next(found, (line, names))
+            if units is not names:
+                names = [_with_unit(name, unit) for name, unit in zip(names, units, strict=True)]
+        # A spoilt row is to be reported, and not passed over as a title.
+        if line >= 0:
+            spoilt = (i for i in range(line + 1, first) if self.is_spoilt_row(self.lines[i], True))
+            return names, next(spoilt, first)
+        while first and self.is_spoilt_row(self.lines[first - 1], False):
+            first -= 1
+        return names, first
 
     def first_row(self) -> int:
         rows = (i for i, line in enumerate(self.lines) if self.is_row(line))
@@ -82,22 +91,23 @@ class Top:
         """Line i as a header, if it can be one."""
         line = self.lines[i]
         remark = COMMENT.match(line)
-        line = line[remark.end() :] if remark else line
-        separator = WHITESPACE if remark and self.separator not in line else self.separator
-        if separator == WHITESPACE:  # Keep "x (mm)" in one piece.
-            line = (
-                re.sub(r"(?<![\s)\]])\s+(?=[(\[])", "\xa0", line.strip())
-                if line.strip()[:1] not in "(["
-                else line
-            )
-        names = [n.replace("\xa0", " ").strip() for n in split(line, separator)]
+        if remark:
+            line = re.sub(r"^[\w ]+: ", "", line[remark.end() :])  # As in "# Columns: x y z".
+        # A header that was typed by hand need not use the rows' separator.
+        splits = [_words(line, s) for s in (self.separator, ",", "\t", ";", WHITESPACE)]
+        fitting = (s for s in splits if len(s) == self.width and "x" in map(str.lower, s))
+        names = next(fitting, splits[0])
+        if remark and len(names) == 1:
+            names = splits[-1]
+        padded = (names + [""] * self.width)[: self.width]
         kinds = [kind(name) for name in names]
-        if len(self.filled) > 8 and kinds[4:].count(NUMBER) > 4 and _is_word(names[0]):
-            return (names + [""] * self.width)[: self.width]  # Beams, headed by their positions.
-        if NUMBER in kinds or any(re.search(r"\d[.,]\d", name) for name in names[:3]):
+        if len(self.filled) > 8 and kinds[4:].count(NUMBER) > 4 and is_word(names[0]):
+            return padded  # Beams, headed by their positions.
+        numbers = NUMBER in kinds or any(re.search(r"\d[.,]\d", name) for name in names[:3])
+        if numbers and not ("x" in map(str.lower, names) and kinds.count(TEXT) > 1):
             return None
         if len(names) == self.width - 1 and self.has_row_names(first):
-            names.insert(0, "")
+            names = padded = ["", *names]
         if len(names) <= self.filled[-1]:
             plain = len(names) > 1 and all(name.isidentifier() for name in names)
             if plain and i == first - 1 and not remark and self.separator != WHITESPACE:
@@ -105,25 +115,25 @@ class Top:
                     f"line {i + 1} names {len(names)} columns, but the rows have {self.width}"
                 )
             return None
-        if separator == WHITESPACE and len(names) > self.width:
+        if (remark or self.separator == WHITESPACE) and len(names) > self.width:
             return None
         named = sum(bool(names[j]) for j in self.filled)
-        return (
-            (names + [""] * self.width)[: self.width] if named >= min(2, len(self.filled)) else None
-        )
+        return padded if named >= min(2, len(self.filled)) else None
 
     def has_row_names(self, first: int) -> bool:
         """Whether the first column names or counts the rows: R writes it with no header."""
         cells = [split(line, self.separator)[:1] for line in self.lines[first : first + 2]]
         return self.filled[0] > 0 or cells == [["1"], ["2"]]
 
-    def is_spoilt_row(self, line: str) -> bool:
+    def is_spoilt_row(self, line: str, below_header: bool) -> bool:
         row = split(line, self.separator)
         numbers = [cell for cell in row if kind(cell) == NUMBER]
         if not numbers or COMMENT.match(line):
             return False
         if len(numbers) == len(row):  # Whole numbers are counts, as in "948" or "948 3".
-            return not all(cell.strip().isdigit() for cell in numbers)
-        titled = _is_word(row[0]) and self.filled[0] == 0
-        fits = len(row) == self.width
-        return fits and not (titled and len(numbers) == 1) and 2 * len(numbers) >= len(self.filled)
+            counts = all(cell.strip().isdigit() for cell in numbers)
+            return not counts or (below_header and len(row) > 1)
+        if below_header:
+            return len(row) == self.width
+        titled = is_word(row[0]) and self.filled[0] == 0 and len(numbers) == 1
+        return len(row) == self.width and not titled and 2 * len(numbers) >= len(self.filled)

@@ -78,7 +78,7 @@ def find_layout(
         text.add(width - 1)  # A separator closes each row.
     if frames:
         needed = max(set(range(width)) - text) + 1
-        while start and lines[start - 1] == separator * (width - 1) and not any(headers):
+        while start and lines[start - 1] == separator * (width - 1):
             start -= 1
     count = lines[start - 1].strip() if start else ""
     promised = int(count) if count.isdecimal() and len(count) < 16 else 0

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from . import _gocator
-from ._cells import NUMBER, TEXT, kind, number
+from ._cells import NUMBER, kind, number
 from ._columns import name_and_unit
 from ._formats import sheet_of
+from ._header import is_word
 from ._layout import find_layout
 from ._rows import Floats, RowParser
 from ._spool import in_batches, spool
@@ -85,15 +86,15 @@ def read_recording(
         Whether the first column is the time. By default it is if its header says so, or if it
         rises in every row while the beams do not.
     x_row : bool, optional
-        Whether the first row holds the positions. By default it does if it is evenly spaced and
-        unlike the next row.
+        Whether the first row holds the positions. By default it does if it rises or falls
+        throughout and is unlike the next row.
     """
     with opened(source) as stream:
         head = stream.peek(64)[:64]
         if _gocator.is_export(head):
             depths, times, xs = zip(*_gocator.read_profiles(stream), strict=True)
-            x = xs[0] if xs[0] is xs[-1] and len(xs) > 1 else np.array(xs)
-            return Recording(np.array(depths), np.array(times), x[0] if len(xs) == 1 else x)
+            fixed = all(x is xs[0] for x in xs)
+            return Recording(np.array(depths), np.array(times), xs[0] if fixed else np.array(xs))
         with sheet_of(stream, source, sheet, decimal, progress, frames=True) as table:
             values = table.read(table.numeric)
             headers = [table.headers[i] for i in table.numeric]
@@ -155,7 +156,12 @@ def iter_frames(
             rows = (np.array(row) for row in parsed if row is not None)
             headers, ahead = [layout.headers[i] for i in picks], list(islice(rows, 1))
             told = any(_TIME.fullmatch(name_and_unit(header)[0]) for header in headers[:5])
-            if ahead and not told and _is_unclear(ahead[0], time_column, x_row):
+            if (
+                ahead
+                and len(picks) >= _FEWEST_BEAMS
+                and not told
+                and _is_unclear(ahead[0], time_column, x_row)
+            ):
                 ahead += islice(rows, 3)
             plan = _plan(headers, np.reshape(ahead, (-1, len(picks))), time_column, x_row)
             counts = _are_counts(np.array(ahead[plan.skip :] or ahead)[:, plan.beams])
@@ -173,11 +179,8 @@ def _up_to_a_frame(lines: Iterator[str]) -> list[str]:
     for line in islice(lines, 1000):
         top.append(line)
         cells = re.split(r"[,;\t]| +", line.strip())
-        if (
-            len(cells) >= _FEWEST_BEAMS
-            and kind(cells[0]) != TEXT
-            and re.search(r"(?i)\d|nan", line)
-        ):
+        valued = re.search(r"(?i)\d|nan", line)
+        if len(cells) >= _FEWEST_BEAMS and valued and not is_word(cells[0]):
             break
     return top
 
@@ -187,17 +190,19 @@ def _are_counts(values: NDArray[Any]) -> bool:
         return bool(np.all(values.astype(np.int32) == values))
 
 
-def _is_even(row: Floats) -> bool:
+def _is_monotonic(row: Floats) -> bool:
     steps = np.diff(row)
-    return bool(len(steps) > 2 and np.ptp(steps) < 0.25 * abs(steps.mean()))
+    return bool(np.all(steps > 0) or np.all(steps < 0))
 
 
 def _is_unclear(row: Floats, time_column: bool | None, x_row: bool | None) -> bool:
     """Whether a first row may begin with a time, or may hold positions."""
     with np.errstate(invalid="ignore"):
-        smooth = abs(row[0] - row[2]) <= 5 * np.abs(np.diff(row[2:_FEWEST_BEAMS])).max(initial=0)
-        timed = np.isfinite(row[0]) and not smooth
-        return bool((time_column is None and timed) or (x_row is None and _is_even(row[2:])))
+        steps = np.diff(row[2:])
+        smooth = abs(row[0] - row[2]) <= 5 * np.abs(steps[:5]).max(initial=0)
+        even = len(steps) > 0 and np.ptp(steps) < 0.25 * abs(steps.mean())
+    timed = np.isfinite(row[0]) and not smooth
+    return bool((time_column is None and timed) or (x_row is None and even))
 
 
 def _plan(
@@ -217,9 +222,11 @@ def _plan(
 
 
 def _has_x_row(rows: Floats) -> bool:
-    if len(rows) < 2 or not _is_even(rows[0]):
+    if len(rows) < 2 or not _is_monotonic(rows[0]):
         return False
-    alike = abs(rows[0] - rows[1]) < 0.02 * np.ptp(rows[0])  # A sloping backdrop is even too.
+    alike = abs(rows[0] - rows[1]) < 0.02 * np.ptp(
+        rows[0]
+    )  # A sloping backdrop rises too, but repeats.
     return bool(alike.mean() < 0.25)
 
 
@@ -227,22 +234,21 @@ def _stamps(headers: list[str], top: Floats, time_column: bool | None) -> tuple[
     """How many columns come before the beams, and which of them is the time."""
     if time_column is not None and not (time_column and any(headers)):
         return (1, 0) if time_column else (0, None)
-    first, time = 0, None
+    first, named, ticking = 0, [], []
     like_a_beam = _form(headers[len(headers) // 2 + 2])
     for i, header in enumerate(headers[:5]):
         name = name_and_unit(header)[0]
-        ticks = _ticks(top[:, i:])
         if _TIME.fullmatch(name):
-            time = (
-                i if time is None or not _TIME.fullmatch(name_and_unit(headers[time])[0]) else time
-            )
+            named.append(i)
         elif not _STAMP.fullmatch(name):
+            ticks = _ticks(top[:, i:])
             if _form(header) == like_a_beam and (header or not ticks):
                 break
-            counts = np.all(np.diff(top[:, i]) == 1)
-            time = i if time is None and ticks and not counts else time
+            if ticks and np.any(np.diff(top[:, i]) != 1):  # Steps of one count frames.
+                ticking.append(i)
         first = i + 1
-    return (max(first, 1), 0) if time_column and time is None else (first, time)
+    time = next(iter(named + ticking), 0 if time_column else None)
+    return max(first, 1 if time_column else 0), time
 
 
 def _form(header: str) -> str:
@@ -267,6 +273,6 @@ def _positions(headers: list[str]) -> Floats | None:
         return None
     mark = "," if any("," in cell for cell in cells) else "."
     x = np.array([number(cell, mark, False) for cell in cells])
-    if not (np.all(np.diff(x) > 0) or np.all(np.diff(x) < 0)):
+    if not _is_monotonic(x):
         raise InputError("the positions that head the beams neither rise nor fall throughout")
     return x
