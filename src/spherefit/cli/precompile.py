@@ -24,6 +24,17 @@ def _fits() -> None:
         sf.exhaustive(points[:10])
 
 
+def _other_fits() -> None:
+    for d in (2, 3):
+        for n in (200, 300_000):
+            points = sf.simulate_sphere(n, d, outliers=0)
+            sf.fit(points, eps=0.01)
+            sf.fit(points, objective="least-squares", eps=0.01)
+            sf.fit(points, objective="thinnest")
+        sf.fit_many([points[:20], points[:30]])
+    sf.fit_circle_3d(points[:200])
+
+
 def _detection() -> None:
     for n in (200, 300_000):
         sf.detect(sf.simulate_sphere(n))
@@ -45,6 +56,7 @@ def _images() -> None:
 # Each step calls a feature in every way that compiles something new.
 _STEPS: dict[str, Callable[[], None]] = {
     "fit": _fits,
+    "proofs and other objectives": _other_fits,
     "detect": _detection,
     "coreset": _coresets,
     "images": _images,
