@@ -23,7 +23,7 @@ def _usable(points: Floats, weights: Floats) -> Floats:
 
 def _a_few_distinct(points: Floats) -> Floats:
     """Up to d + 1 distinct rows, the one nearest the origin first."""
-    found = []
+    found: list[Floats] = []
     while len(points) and len(found) <= points.shape[1]:
         found.append(points[np.abs(points).sum(axis=1).argmin()])
         points = points[(points != found[-1]).any(axis=1)]

@@ -14,7 +14,7 @@ _Result = TypeVar("_Result")
 
 def thread_count() -> int:
     """The cores that this process may use, unless NUMBA_NUM_THREADS says otherwise."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .cloud import BLOCK, UNUSABLE, choose_frame, lift_into
-from .jit import Floats, Ints, kernel
+from .jit import Floats, Ints, driver, kernel
 from .linalg import dot
 from .model import Goal, Model, View, collapse
 from .rng import seeded
@@ -39,7 +39,7 @@ def survey(
     return rows[:count], factors[:count], total, missing
 
 
-@kernel
+@driver
 def collapse_chunk(
     points: Floats,
     weights: Floats,

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from .jit import Floats, Ints, inlined, kernel, leaf, scalar
+from .jit import Floats, Ints, driver, inlined, leaf, scalar
 from .linalg import reciprocal
 from .selection import quantile
 
@@ -65,7 +65,7 @@ def _extent(points: Floats, i: int, frame: Floats) -> float:
     return extent
 
 
-@kernel
+@driver
 def choose_frame(points: Floats, weights: Floats) -> Floats:
     """A frame in which the bulk of the points has size about 1, whatever the outliers."""
     d = points.shape[1]
@@ -126,14 +126,14 @@ def lift_into(points: Floats, weights: Floats, frame: Floats, cloud: Floats) -> 
     return missing
 
 
-@kernel
+@driver
 def lift(points: Floats, weights: Floats, frame: Floats) -> tuple[Floats, int]:
     """The points as a cloud, and how many are missing (or UNUSABLE)."""
     cloud = np.empty((points.shape[1] + 3, len(points)))
     return cloud, lift_into(points, weights, frame, cloud)
 
 
-@kernel
+@driver
 def take(cloud: Floats, columns: Ints, weights: Floats) -> Floats:
     """The cloud of the chosen columns, with new weights."""
     sample = np.empty((len(cloud), len(columns)))

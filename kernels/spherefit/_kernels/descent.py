@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Floats, kernel, scalar
+from .jit import Floats, driver, scalar
 from .linalg import copy
 from .model import COST, IN_FOCUS, THINNED, Goal, Model, View, collapse, new_model
 from .sphere import inner, normalise
@@ -43,7 +43,7 @@ def band_capacity(k: int, points: int) -> int:
     return min(points, 8 * focus_size(k, points)) + 1
 
 
-@kernel
+@driver
 def new_descent(k: int, points: int, capacity: int) -> Descent:
     """Working memory for any number of descents. Least squares has no band: give capacity 1."""
     return Descent(
@@ -130,7 +130,8 @@ def _is_negligible(step: Step, totals: Floats, view: View, points: int) -> bool:
     """Whether the step after this one would gain too little to pay for a pass over big input."""
     if step.length <= 2.0 * view.focus and not totals[THINNED]:
         # All that this step missed is the smooth curvature, which is of the order of the cost.
-        following = (4.0 * totals[COST] * step.length**2) ** 2 / (4.0 * step.gain)
+        missed = 2.0 * totals[COST] * step.length * step.length
+        following = missed * missed / step.gain
     else:
         following = 0.1 * step.gain
     return points > _BIG and step.length < 1e-3 and following <= _SLACK * totals[COST]

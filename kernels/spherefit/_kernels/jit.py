@@ -38,6 +38,11 @@ def kernel(function: _Function) -> _Function:
     return _compile(function, allocates=True, level=3)
 
 
+def driver(function: _Function) -> _Function:
+    """Compile, in half the time, a kernel that leaves the long loops to others."""
+    return _compile(function, allocates=True, level=1)
+
+
 def leaf(function: _Function) -> _Function:
     """Compile a function that neither allocates nor returns arrays.
 

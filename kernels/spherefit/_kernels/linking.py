@@ -5,6 +5,7 @@ deep compiles its last link six times. A `Kernel` is compiled once. The price is
 caller must load its callees first, so its cache entry lists them.
 """
 
+import gc
 import re
 import sys
 from typing import Any
@@ -50,9 +51,13 @@ class Tuned(CPUDispatcher):
         with global_compiler_lock:
             before = config.OPT, config.LOOP_VECTORIZE
             config.OPT, config.LOOP_VECTORIZE = type(config.OPT)(self.level), self.level == 3
+            collecting = gc.isenabled()
+            gc.disable()  # The compiler's many small objects make the collector run for nothing.
             try:
                 return super().compile(signature)
             finally:
+                if collecting:
+                    gc.enable()
                 config.OPT, config.LOOP_VECTORIZE = before
 
 

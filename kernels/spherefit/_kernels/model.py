@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Floats, inlined, kernel, leaf, scalar
+from .jit import Floats, driver, inlined, leaf, scalar
 from .linalg import add_gram, add_sums, combine, dot, reciprocal
 from .selection import list_positive
 from .sphere import relative_distance
@@ -48,7 +48,7 @@ COST, BAND_SIZE, IN_FOCUS, THINNED = range(4)  # places in the totals
 _POWER, _RATIO, _SPARE, _PULL, _GAP = range(-5, 0)  # the last rows of the scratch
 
 
-@kernel
+@driver
 def new_model(k: int, points: int, capacity: int) -> Model:
     """An empty model for passes over at most `points` columns at a time."""
     scratch = np.empty((k + 5, max(min(points, _TILE), k)))

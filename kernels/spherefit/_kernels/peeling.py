@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .jit import Floats, kernel, leaf
+from .jit import Floats, driver, kernel, leaf
 from .linalg import add_gram, cholesky, combine, dot, solve, solve_lower
 
 _TILE = 496
@@ -13,7 +13,7 @@ _OUTER = 12.0  # a layer is the points with this many times the mean leverage
 _SINGULAR = 1e-13  # cospherical points lose a rank, and rounding must not pass for one
 
 
-@kernel
+@driver
 def gram_matrix(cloud: Floats, weights: Floats) -> Floats:
     """The lower triangle of the weighted Gram matrix of the first len(weights) lifted points."""
     k = len(cloud) - 1
@@ -23,7 +23,7 @@ def gram_matrix(cloud: Floats, weights: Floats) -> Floats:
     return gram
 
 
-@kernel
+@driver
 def gram_factor(cloud: Floats, weights: Floats) -> Floats:
     """The Cholesky factor of the Gram matrix."""
     gram = gram_matrix(cloud, weights)
@@ -50,10 +50,10 @@ def thickness_of(cloud: Floats, weights: Floats) -> float:
         solve(factor, axis)
         length = math.sqrt(dot(axis, axis))
     thickness = 1.0 / math.sqrt(length)
-    return thickness if thickness**2 * mass > 1e-11 * gram[d + 1, d] else 0.0
+    return thickness if thickness * thickness * mass > 1e-11 * gram[d + 1, d] else 0.0
 
 
-@kernel
+@driver
 def whitening(cloud: Floats, weights: Floats) -> Floats:
     """The matrix that maps the lifted points to ones whose weighted Gram matrix is identity."""
     factor = gram_factor(cloud, weights)

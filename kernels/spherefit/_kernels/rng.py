@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import State, kernel, leaf
+from .jit import State, driver, leaf
 
 
 @leaf
@@ -15,7 +15,7 @@ def uniform(state: State) -> float:
     return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@kernel
+@driver
 def seeded(seed: int, stream: int) -> State:
     """A state of its own for each chunk or set, so that results do not depend on threads."""
     state = np.empty(1, np.uint64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .cloud import take
-from .jit import Floats, Ints, State, kernel
+from .jit import Floats, Ints, State, driver, kernel
 from .linalg import dot
 from .peeling import importance, thickness_of
 from .rng import uniform
@@ -51,7 +51,7 @@ def draw(scores: Floats, rate: float, state: State) -> tuple[Ints, Floats]:
     return items[:count], factors[:count]
 
 
-@kernel
+@driver
 def _draw_evenly(count: int, size: float, state: State) -> tuple[Ints, Floats]:
     """One item from each of about `size` runs of equal length."""
     runs = min(count, int(size) + 1)
@@ -87,7 +87,7 @@ def is_thin(sample: Floats) -> bool:
     return not thickness_of(sample, sample[len(sample) - 1]) > 0.05
 
 
-@kernel
+@driver
 def gather(cloud: Floats, columns: Ints, factors: Floats, state: State) -> Floats:
     """The cloud of a draw, in random order."""
     for i in range(len(columns)):

@@ -19,7 +19,7 @@ from .descent import (
     set_bend,
     start,
 )
-from .jit import Floats, State, kernel, scalar
+from .jit import Floats, State, driver, kernel, scalar
 from .linalg import cholesky, copy, dot, solve
 from .model import Goal
 from .peeling import gram_matrix, importance, thickness_of
@@ -42,7 +42,7 @@ class Finalists(NamedTuple):
     stops: Floats
 
 
-@kernel
+@driver
 def new_finalists(k: int, places: int) -> Finalists:
     costs = np.empty(places)
     for place in range(places):
@@ -71,7 +71,7 @@ def try_start(cloud: Floats, sphere: Floats, goal: Goal, descent: Descent, best:
         copy(sphere, spheres[place])
 
 
-@kernel
+@driver
 def _plain_start(cloud: Floats, goal: Goal, centred: bool, sphere: Floats) -> None:
     """Starts that need no tuple to be clean: about the centroid, or of least squared power."""
     k = len(sphere)
@@ -140,13 +140,13 @@ def _patience(best: Finalists, n: int, smooth: bool) -> float:
     return (10.0 + 8.0 * rivals) * (0.5 if smooth else 1.0 + 60.0 / (n + 20.0))
 
 
-@kernel
+@driver
 def _explore(cloud: Floats, goal: Goal, state: State, descent: Descent, best: Finalists) -> float:
     """Start from fresh coresets until better optima stop turning up. Returns the thickness."""
     k, n = len(cloud) - 1, cloud.shape[1]
     spheres, costs = np.empty((_STARTS_PER_CORESET, k)), np.empty(_STARTS_PER_CORESET)
     scores, failures, thickness = importance(cloud, n), 0, -1.0
-    for attempt in range(max(5, 5000 // k**2)):
+    for attempt in range(max(5, 5000 // (k * k))):
         # Every other sample is tiny and ignores importance, to reach optima in narrow basins.
         if attempt % 2 == 0:
             coreset = subsample(cloud, scores, 8 * k, state)
@@ -173,7 +173,7 @@ def _explore(cloud: Floats, goal: Goal, state: State, descent: Descent, best: Fi
     return thickness
 
 
-@kernel
+@driver
 def start_after(sample: Floats, sphere: Floats, goal: Goal, points: int, descent: Descent) -> None:
     """Start a descent on `points` points from the optimum of their sample."""
     start(descent, goal, WIDE_REACH)

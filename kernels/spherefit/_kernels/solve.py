@@ -5,7 +5,7 @@ import math
 from .cloud import UNUSABLE, choose_frame, lift
 from .descent import AT_BOUND, FLAT
 from .distances import total_distance
-from .jit import Floats, Ints, kernel, scalar
+from .jit import Floats, Ints, driver, scalar
 from .model import Goal
 from .rng import seeded
 from .search import search
@@ -40,7 +40,7 @@ def relative_thickness(thickness: float, frame: Floats) -> float:
     return thickness * frame[-1] / size
 
 
-@kernel
+@driver
 def solve(
     points: Floats,
     weights: Floats,
@@ -64,7 +64,7 @@ def solve(
         report[THICKNESS] = relative_thickness(thickness, frame)
 
 
-@kernel
+@driver
 def solve_many(
     points: Floats,
     weights: Floats,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Floats, Ints, inlined, kernel, leaf, scalar
+from .jit import Floats, Ints, driver, inlined, leaf, scalar
 from .linalg import add_multiple, cholesky, combine, copy, dot, solve
 from .model import BAND_SIZE, Goal, Model
 from .selection import first_crossing, list_positive
@@ -38,7 +38,17 @@ class Step(NamedTuple):
     strain: float  # what holding that bound adds to the curvature
 
 
-@kernel
+class _Leg(NamedTuple):
+    """One straight part of a step."""
+
+    time: float
+    length: float
+    gain: float
+    passed: int  # kinks
+    column: int  # the band point that it stopped at, or -1
+
+
+@driver
 def new_simplex(k: int, capacity: int) -> Simplex:
     return Simplex(
         np.empty((8, k)),
@@ -70,20 +80,21 @@ def _hold(simplex: Simplex, role: int) -> None:
 
 
 @inlined
-def _set_side(simplex: Simplex, band: Floats, column: int, side: float) -> None:
-    k = len(simplex.roles)
-    change = (side - simplex.rows[0, column]) * band[k, column]
-    simplex.rows[0, column] = side
+def _set_side(vectors: Floats, rows: Floats, band: Floats, column: int, side: float) -> None:
+    k = vectors.shape[1]
+    change = (side - rows[0, column]) * band[k, column]
+    rows[0, column] = side
     for j in range(k):
-        simplex.vectors[_GRADIENT, j] += change * band[j, column]
+        vectors[_GRADIENT, j] += change * band[j, column]
 
 
 @scalar
-def _apply(hessian: Floats, vector: Floats, out: Floats) -> None:
+def _apply(matrix: Floats, symmetric: bool, vector: Floats, out: Floats) -> None:
+    """out = matrix @ vector. Of a symmetric matrix only the lower triangle is read."""
     for i in range(len(vector)):
         total = 0.0
         for j in range(len(vector)):
-            total += hessian[max(i, j), min(i, j)] * vector[j]
+            total += (matrix[j, i] if symmetric and j > i else matrix[i, j]) * vector[j]
         out[i] = total
 
 
@@ -97,7 +108,7 @@ def _aim_along_free_edges(simplex: Simplex, hessian: Floats, curved: bool) -> bo
         if roles[j] == _FREE:
             newton[free] = -vectors[_PRICES, j]
             if curved:
-                _apply(hessian, edges[j], vectors[_TURN])
+                _apply(hessian, True, edges[j], vectors[_TURN])
                 other = 0
                 for i in range(j + 1):
                     if roles[i] == _FREE:
@@ -120,7 +131,7 @@ def _aim_along_free_edges(simplex: Simplex, hessian: Floats, curved: bool) -> bo
 
 
 @scalar
-def _release(simplex: Simplex, band: Floats, allowed: int) -> bool:
+def _release(simplex: Simplex, band: Floats, allowed: float) -> bool:
     """Free the constraint that is steepest to leave, and point along its edge, if any pays.
 
     A held bound may be left only where that moves the bend with the sign of `allowed`.
@@ -141,7 +152,7 @@ def _release(simplex: Simplex, band: Floats, allowed: int) -> bool:
         return False
     side = -math.copysign(1.0, prices[best])
     if roles[best] >= 0:
-        _set_side(simplex, band, roles[best], side)
+        _set_side(simplex.vectors, simplex.rows, band, roles[best], side)
     roles[best] = _FREE
     for c in range(k):
         simplex.vectors[_DIRECTION, c] = side * edges[best, c]
@@ -184,10 +195,11 @@ def _kinks_ahead(
 
 
 @scalar
-def _begin(simplex: Simplex, model: Model, sphere: Floats, strain: float) -> None:
+def _begin(simplex: Simplex, model: Model, sphere: Floats, strain: float) -> int:
+    """Start from no move, held only by the tangent constraint. Returns the size of the band."""
     k, terms, vectors = len(sphere), model.terms, simplex.vectors
     for j in range(k):
-        simplex.roles[j] = _FREE
+        simplex.roles[j], vectors[_TURN, j] = _FREE, 0.0
         vectors[_GRADIENT, j], vectors[MOVE, j], vectors[_NORMAL, j] = terms[k, j], 0.0, sphere[j]
         for c in range(k):
             simplex.edges[j, c] = j == c
@@ -198,11 +210,57 @@ def _begin(simplex: Simplex, model: Model, sphere: Floats, strain: float) -> Non
     for j in range(k - 2):
         terms[j, j] -= drift
     terms[k - 1, k - 2] += 2.0 * drift
-    for i in range(int(terms[k + 1, BAND_SIZE])):
+    count = int(terms[k + 1, BAND_SIZE])
+    for i in range(count):
         power = model.band[k + 1, i]
         side = math.copysign(1.0, power)
         simplex.rows[0, i] = side
         simplex.rows[1, i] = power + side * _JITTER * ((i * 40503) & 65535) / 65536.0
+    return count
+
+
+@scalar
+def _room(vectors: Floats, bend: float, goal: Goal, reach: float) -> tuple[float, float, float]:
+    """How far along the direction the reach is, and a bound on the bend, and that bound."""
+    move, direction, d = vectors[MOVE], vectors[_DIRECTION], vectors.shape[1] - 2
+    length = math.sqrt(dot(direction, direction))
+    along = dot(move, direction) / length
+    left = along * along + reach * reach - dot(move, move)
+    to_reach = (math.sqrt(max(left, 0.0)) - along) / length
+    # With no upper limit on the radius, the bend may pass through zero to the other side.
+    wall = 0.5 / goal.low
+    if direction[d] < 0.0:
+        wall = 0.5 / goal.high if goal.high < math.inf else -wall
+    if abs(direction[d]) <= 1e-13 * length:
+        return to_reach, math.inf, wall
+    return to_reach, max((wall - bend - move[d]) / direction[d], 0.0), wall
+
+
+@scalar
+def _walk(simplex: Simplex, band: Floats, count: int, limit: float, stride: float) -> _Leg:
+    """Go to the model's minimum along the direction, or to `limit`; `stride` guesses how far."""
+    vectors, kinks, rates = simplex.vectors, simplex.kinks, simplex.rows[2, :count]
+    direction = vectors[_DIRECTION]
+    slope, curvature = dot(vectors[_GRADIENT], direction), dot(vectors[_TURN], direction)
+    growth, length = max(curvature, 0.0), math.sqrt(dot(direction, direction))
+    combine(band, 0, direction, rates)
+    found = _kinks_ahead(simplex, band, count, slope, growth, stride / length, limit)
+    passed, on_kink = first_crossing(kinks, found, slope, growth)
+    lag = 0.0
+    for place in range(passed):
+        column = int(kinks[place, 2])
+        _set_side(vectors, simplex.rows, band, column, -simplex.rows[0, column])
+        slope += kinks[place, 1]
+        lag += kinks[place, 1] * kinks[place, 0]
+    time, column = min(limit, -slope / growth) if growth > 0.0 else limit, -1
+    if on_kink:
+        time, column = kinks[passed, 0], int(kinks[passed, 2])
+        _set_side(vectors, simplex.rows, band, column, 0.0)
+    add_multiple(time, rates, simplex.rows[1])
+    for j in range(len(direction)):
+        vectors[MOVE, j] += time * direction[j]
+        vectors[_GRADIENT, j] += time * vectors[_TURN, j]
+    return _Leg(time, time * length, lag - (slope + 0.5 * curvature * time) * time, passed, column)
 
 
 @scalar
@@ -217,90 +275,46 @@ def best_step(
 ) -> Step:
     """Leave the step in vectors[MOVE], and in [RESTORE] a way back that keeps what it holds."""
     k, band, vectors, roles = len(sphere), model.band, simplex.vectors, simplex.roles
-    gradient, direction, turn = vectors[_GRADIENT], vectors[_DIRECTION], vectors[_TURN]
-    move, prices, normal = vectors[MOVE], vectors[_PRICES], vectors[_NORMAL]
-    count = int(model.terms[k + 1, BAND_SIZE])
-    powers, rates, kinks = simplex.rows[1], simplex.rows[2, :count], simplex.kinks
-    most = 0.5 / goal.low
-    least = 0.5 / goal.high if goal.high < math.inf else -most
-    _begin(simplex, model, sphere, strain)
-    gain, stride, bound, free = 0.0, 0.05 * reach, math.nan, k - 1
-    settled = truncated = False
+    count = _begin(simplex, model, sphere, strain)
+    gain, stride, bound, allowed, free = 0.0, 0.05 * reach, math.nan, 0.0, k - 1
+    settled = truncated = False  # settled: nothing is to be gained along the free edges
     for _ in range(20 * k + count):
-        for j in range(k):
-            prices[j] = dot(gradient, simplex.edges[j])
+        _apply(simplex.edges, False, vectors[_GRADIENT], vectors[_PRICES])
         if free and not settled:
             settled = _aim_along_free_edges(simplex, model.terms, curved)
-        elif _release(simplex, band, int(bound < most) - int(bound > least)):
+        elif _release(simplex, band, allowed):
             free += 1
             settled = free == 1
         else:
             break
-        slope, length = dot(gradient, direction), math.sqrt(dot(direction, direction))
-        if not slope < 0.0:
-            if settled:
-                break
+        if not dot(vectors[_GRADIENT], vectors[_DIRECTION]) < 0.0:
             settled = True
             continue
-        curvature = 0.0
         if curved:
-            _apply(model.terms, direction, turn)
-            curvature = dot(direction, turn)
-        growth = max(curvature, 0.0)
-        along = dot(move, direction) / length
-        to_reach = (math.sqrt(max(along**2 + reach**2 - dot(move, move), 0.0)) - along) / length
-        wall, to_wall = most if direction[k - 2] > 0.0 else least, math.inf
-        if abs(direction[k - 2]) > 1e-13 * length:
-            to_wall = max((wall - sphere[k - 2] - move[k - 2]) / direction[k - 2], 0.0)
-        limit = min(to_reach, to_wall)
-
-        combine(band, 0, direction, rates)
-        found = _kinks_ahead(simplex, band, count, slope, growth, stride / length, limit)
-        passed, on_kink = first_crossing(kinks, found, slope, growth)
-        rise = lag = 0.0
-        for place in range(passed):
-            column = int(kinks[place, 2])
-            _set_side(simplex, band, column, -simplex.rows[0, column])
-            rise += kinks[place, 1]
-            lag += kinks[place, 1] * kinks[place, 0]
-        time = kinks[passed, 0] if on_kink else limit
-        if growth > 0.0 and not on_kink:
-            time = min(limit, -(slope + rise) / growth)
-        gain -= (slope + rise + 0.5 * curvature * time) * time - lag
-        stride = 0.5 * (time * length + 0.5 * stride)
-        add_multiple(time, rates, powers)
-        for j in range(k):
-            move[j] += time * direction[j]
-            gradient[j] += time * turn[j] if curved else 0.0
-
-        if on_kink:
-            column = int(kinks[passed, 2])
-            _set_side(simplex, band, column, 0.0)
+            _apply(model.terms, True, vectors[_DIRECTION], vectors[_TURN])
+        to_reach, to_wall, wall = _room(vectors, sphere[k - 2], goal, reach)
+        leg = _walk(simplex, band, count, min(to_reach, to_wall), stride)
+        gain += leg.gain
+        stride = 0.5 * leg.length + 0.25 * stride
+        if leg.column >= 0 or leg.time == to_wall:
             for j in range(k):
-                normal[j] = band[j, column]
-            _hold(simplex, column)
-        elif time == to_wall:
-            for j in range(k):
-                normal[j] = j == k - 2
-            _hold(simplex, _BOUND)
-            bound = wall
-        elif time == to_reach:
+                vectors[_NORMAL, j] = band[j, leg.column] if leg.column >= 0 else j == k - 2
+            _hold(simplex, leg.column if leg.column >= 0 else _BOUND)
+            free, settled = free - 1, False
+            if leg.column < 0:
+                back = -math.copysign(1.0, vectors[_DIRECTION, k - 2])
+                bound, allowed = wall, back if goal.low < goal.high else 0.0
+        elif leg.time == to_reach:
             truncated = True
             break
         else:
-            settled = (
-                (settled and passed == 0)
-                or free == 1
-                or time * length < 1e-3 * math.sqrt(dot(move, move))
-            )
-            continue
-        free -= 1
-        settled = False
+            slight = leg.length * leg.length < 1e-6 * dot(vectors[MOVE], vectors[MOVE])
+            settled = (settled and leg.passed == 0) or free == 1 or slight
 
     held, strain = math.nan, 0.0
     for j in range(k):
         if roles[j] == _TANGENT:
             copy(simplex.edges[j], vectors[RESTORE])
         elif roles[j] == _BOUND:
-            held, strain = bound, -bound * dot(gradient, simplex.edges[j])
-    return Step(gain, math.sqrt(dot(move, move)), truncated, held, strain)
+            held, strain = bound, -bound * dot(vectors[_GRADIENT], simplex.edges[j])
+    return Step(gain, math.sqrt(dot(vectors[MOVE], vectors[MOVE])), truncated, held, strain)
