@@ -1,6 +1,6 @@
 """The accuracy figures of docs/coresets.md, on simulated data, as Markdown tables.
 
-Usage: python bench/coreset_errors.py bounds|errors|calibration|eps|stream [seeds]
+Usage: python bench/coreset_errors.py bounds|errors|baseline|calibration|eps|stream [seeds]
 """
 
 import resource
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import spherefit as sf
+from spherefit import paper
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from adversary import FAMILIES, HELD_OUT, uniform_sample, worst_error, worst_share
@@ -64,6 +65,22 @@ def errors(seeds, size=1000):
             ours, uniform = np.median(pairs, axis=0)
             cells.append(f"{ours:.2%} ({uniform / ours:.1f}×)")
         row(family.__name__, *cells)
+
+
+def baseline(seeds, n=4000, size=1000):
+    """Median worst errors at a size of input that the paper's peeling can finish."""
+    header("Family", "d", "Uniform", "Paper", "spherefit")
+    for family in FAMILIES[:4] + FAMILIES[-1:]:
+        for d in 2, 3, 4:
+            rng = np.random.default_rng(0)
+            points, _ = family(rng, n, d)
+            scores, found = paper.layer_scores(points), []
+            for seed in range(seeds):
+                uniform = worst_error(points, None, *uniform_sample(points, None, size, rng))
+                theirs = paper.median_sphere_coreset(points, size=size, scores=scores, rng=seed)
+                ours = sf.coreset(points, size=size, rng=seed)
+                found.append([uniform, *(error_of(points, None, x, seed) for x in (theirs, ours))])
+            row(family.__name__, d, *(f"{x:.2%}" for x in np.median(found, axis=0)))
 
 
 def _eps_table(families, seeds, dimensions):
@@ -121,7 +138,9 @@ def stream(_, chunks=400, n=250_000):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (bounds, errors, calibration, eps, stream)}
+    studies = {
+        study.__name__: study for study in (bounds, errors, baseline, calibration, eps, stream)
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in studies:
         sys.exit(__doc__)
     studies[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 3)

@@ -85,7 +85,7 @@ def test_the_command_shows_progress_on_a_terminal(tmp_path, monkeypatch, cloud):
     assert not _points.SHOW_PROGRESS.get()
 
 
-@pytest.mark.parametrize("objective", ["median", "least-squares"])
+@pytest.mark.parametrize("objective", ["median", "least-squares", "thinnest"])
 def test_a_fit_on_a_cluster(cluster, cloud, objective):
     points, weights = cloud
     expected = sf.fit(points, weights=weights, objective=objective)
@@ -94,6 +94,13 @@ def test_a_fit_on_a_cluster(cluster, cloud, objective):
         found = sf.fit(spread, weights=da.from_array(weights, 70_000), objective=objective)
     assert found.cost == pytest.approx(expected.cost, rel=1e-9)
     assert found.n_missing == expected.n_missing
+
+
+def test_a_detection_on_a_cluster(cluster, cloud):
+    points, spread = cloud[0], da.from_array(cloud[0], (100_000, 3))
+    with distributed.Client(cluster):
+        (found,) = sf.detect(spread)
+    assert found.radius == pytest.approx(sf.detect(points)[0].radius, rel=1e-6)
 
 
 def test_a_coreset_on_a_cluster(cluster, cloud):

@@ -51,6 +51,16 @@ def fraction(name: str, value: float) -> float:
     return float(value)
 
 
+def size_or_eps(
+    size: int | None, eps: float | None, delta: float
+) -> tuple[int, float | None, float]:
+    """The three options, checked. The size is the default where none is given."""
+    if size is not None and eps is not None:
+        raise InputError("give size or eps, not both")
+    size = DEFAULT_SIZE if size is None else whole_number("size", size)
+    return size, None if eps is None else fraction("eps", eps), fraction("delta", delta)
+
+
 def size_for(eps: float, delta: float, d: int, total: float) -> int:
     """The size for an error of eps, where sensitivities add up to `total`.
 
@@ -70,10 +80,7 @@ def summarise(
     parts: Iterable[Points], size: int | None, eps: float | None, delta: float, seed: int
 ) -> Coreset:
     """One coreset of all the parts, with rows counted through them."""
-    if size is not None and eps is not None:
-        raise InputError("give size or eps, not both")
-    size = DEFAULT_SIZE if size is None else whole_number("size", size)
-    eps, delta = None if eps is None else fraction("eps", eps), fraction("delta", delta)
+    size, eps, delta = size_or_eps(size, eps, delta)
     samples: list[Sample] = []
     rows = 0
     for part in parts:

@@ -2,8 +2,8 @@
 
 import copyreg
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import dask
 import dask.array
@@ -16,7 +16,6 @@ from ._points import (
     Points,
     check_shape,
     check_weight_shape,
-    for_kernel,
     real_array,
     weigh_in_chunks,
 )
@@ -54,30 +53,52 @@ def _fold_block(
     return merge([function(*block.rows(at, at + size), first_row + at) for at in starts])
 
 
+class _OnDemand:
+    """Stands in for an array. Indexing fetches just those rows; any other use fetches all."""
+
+    def __init__(self, name: str, lazy: Any) -> None:
+        self._name, self._lazy = name, lazy
+
+    def __getitem__(self, rows: Any) -> NDArray[Any]:
+        return real_array(self._name, self._lazy[rows].compute())
+
+    def take(self, rows: Any, axis: int) -> NDArray[Any]:
+        return self[(slice(None),) * axis + (rows,)]
+
+    def __len__(self) -> int:
+        return len(self._lazy)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._lazy if name in ("shape", "dtype") else self[:], name)
+
+
 class DaskPoints(Points):
-    """`fold` runs on Dask's current scheduler. `array` and `weights` fetch everything."""
+    """`fold` runs on Dask's current scheduler."""
 
     def __init__(self, points: Any, weights: Any = None) -> None:
         points = _as_dask("points", points)
         check_shape(points.shape)
+        points = points.rechunk({1: -1})
         (self.n, self.d), self.dtype = points.shape, points.dtype
-        self._points, self._weights, self._total = points.rechunk({1: -1}), None, float(self.n)
-        self._blocks = self._points.to_delayed()[:, 0]
+        self.array, self.weights = cast(Any, _OnDemand("points", points)), None
+        self._blocks, self._total = points.to_delayed()[:, 0], float(self.n)
+        self._starts = np.cumsum([0, *points.chunks[0][:-1]]).tolist()
         self._weight_blocks = [None] * len(self._blocks)
         if weights is not None:
             weights = _as_dask("weights", weights)
             check_weight_shape(weights.shape, points.shape)
-            self._weights = weights.rechunk(self._points.chunks[:1])
-            self._weight_blocks = self._weights.to_delayed()
+            self.weights = cast(Any, _OnDemand("weights", weights))
+            self._weight_blocks = weights.rechunk(points.chunks[:1]).to_delayed()
             self._total = weigh_in_chunks(self)
 
-    @cached_property
-    def array(self) -> NDArray[Any]:  # type: ignore[override]
-        return real_array("points", self._points.compute())
-
-    @cached_property
-    def weights(self) -> NDArray[Any] | None:  # type: ignore[override]
-        return None if self._weights is None else for_kernel(self._weights.compute())
+    def __getstate__(self) -> dict[str, Any]:
+        """A task that asks for the shape must not drag all the data along."""
+        return {"n": self.n, "d": self.d, "dtype": self.dtype}
 
     def total_weight(self) -> float:
         return self._total
@@ -91,8 +112,7 @@ class DaskPoints(Points):
         task = partial(_fold_block, function, merge, rows or self.chunk_rows())
         on_block = dask.delayed(task, pure=False)
         on_parts = dask.delayed(merge, pure=False)
-        starts = np.cumsum([0, *self._points.chunks[0][:-1]]).tolist()
-        parts = list(map(on_block, starts, self._blocks, self._weight_blocks))
+        parts = list(map(on_block, self._starts, self._blocks, self._weight_blocks))
         while len(parts) > 1:
             parts = [on_parts(parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
         return parts[0].compute(optimize_graph=False)

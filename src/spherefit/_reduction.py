@@ -46,6 +46,18 @@ def join(samples: Sequence[Sample]) -> Sample:
     return Sample(*map(np.concatenate, zip(*samples, strict=True)))
 
 
+def usable_part(points: Floats, weights: Floats, first_row: int) -> Sample:
+    """A copy of the rows that have weight and are not missing."""
+    usable = weights > 0 if len(weights) else np.ones(len(points), bool)
+    if not (points.min(initial=0) > -_LARGEST and points.max(initial=0) < _LARGEST):
+        if (np.abs(points) >= _LARGEST).any():
+            raise UnusableValuesError
+        usable &= ~np.isnan(points).any(axis=1)
+    rows = np.flatnonzero(usable)
+    kept = weights[rows] if len(weights) else np.ones(len(rows))
+    return Sample(points.take(rows, axis=0), kept, rows + first_row)
+
+
 def _stratify(layers: list[Layer], size: int, state: State) -> tuple[Ints, Floats]:
     """One row from each of `size` runs of equal sensitivity, and the factors on their weights."""
     rows, bounds = layers[0][:2]
@@ -106,23 +118,11 @@ def gather(points: Points, size: int, seed: int, first_row: int = 0) -> Sample:
         start += first_row
         quota = int(max(size, SMALL) * max(_PER_CHUNK, _GATHERED * len(chunk) / n))
         if len(chunk) <= 2 * quota:
-            rows = _usable_rows(chunk, weights)
-            factors = np.ones(len(rows))
-        else:
-            layers = list(peel(chunk, weights, _COARSE))
-            rows, factors = _stratify(layers, quota, seeded(seed, start))
+            return usable_part(chunk, weights, start)
+        rows, factors = _stratify(list(peel(chunk, weights, _COARSE)), quota, seeded(seed, start))
         factors = factors * weights[rows] if len(weights) else factors
         return Sample(chunk.take(rows, axis=0), factors, rows + start)
 
     chunks = 2 * math.ceil(n / max(2 * _CHUNK, 16 * size))
     with explaining(points):
         return points.fold(sample_chunk, lambda parts: condense(parts, size, seed), -(-n // chunks))
-
-
-def _usable_rows(points: Floats, weights: Floats) -> Ints:
-    usable = weights > 0 if len(weights) else np.ones(len(points), bool)
-    if not (points.min(initial=0) > -_LARGEST and points.max(initial=0) < _LARGEST):
-        if (np.abs(points) >= _LARGEST).any():
-            raise UnusableValuesError
-        usable &= ~np.isnan(points).any(axis=1)
-    return np.flatnonzero(usable)

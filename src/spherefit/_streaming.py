@@ -106,7 +106,8 @@ class StreamingCoreset:
 
     def _absorb(self, incoming: list[Sample]) -> None:
         """Add samples to the levels of the same number, and move each full level up."""
-        own, levels = self._all_levels(), []
+        own = self._all_levels()
+        levels: list[Sample] = []
         carried: list[Sample] = []
         while parts := own[len(levels) :][:1] + incoming[len(levels) :][:1] + carried:
             level, carried = join(parts), []
