@@ -1,0 +1,254 @@
+"""Fit a circle to the beams around a guess, and judge whether it is a ball."""
+
+import math
+
+from .clock import nanoseconds
+from .descent import descend, start
+from .jit import Floats, inlined, leaf, scalar
+from .model import Goal
+from .rig_state import CODE_RUNS, GAP, RAW, X, Z, rig_at
+from .sphere import to_center
+
+CUTOFF = 4.5  # standard deviations
+FINEST = 2e-4  # of the radius: the least noise that a cutoff allows for
+SILHOUETTE = 0.7  # of the radius: profilers see a ball at least this far from its apex
+_ROUGHEST = 0.04  # of the radius: the most noise that a ball may have
+_OUT_OF_ROUND = 0.006  # of the radius: misfit that is allowed even if it is not noise
+_STEPS, _ROUNDS = 6, 8
+_FAR = 8.0  # radii
+
+
+@leaf
+def read(address: int, first: int, stop: int) -> None:
+    """Turn these beams' readings into z, with NaN for the invalid."""
+    rig = rig_at(address)
+    raw, x, z = rig.beams[RAW, first:stop], rig.beams[X, first:stop], rig.beams[Z, first:stop]
+    scale, codes = rig.settings[0].scale, rig.codes
+    runs = (
+        (codes[0, 0], codes[0, 1]),
+        (codes[1, 0], codes[1, 1]),
+        (codes[2, 0], codes[2, 1]),
+        (codes[3, 0], codes[3, 1]),
+    )
+    for i in range(len(raw)):
+        valid = abs(raw[i]) + abs(x[i]) < 1e60
+        for j in range(CODE_RUNS):
+            valid &= not ((raw[i] >= runs[j][0]) & (raw[i] <= runs[j][1]))
+        z[i] = raw[i] * scale if valid else math.nan
+
+
+@leaf
+def _locate(address: int) -> None:
+    """Find the range of beams around the ball. They may be in any order of x."""
+    rig = rig_at(address)
+    ball, x = rig.ball[0], rig.beams[X]
+    middle, reach = ball.x, 1.1 * ball.radius
+    first, stop = 0, len(x)
+    while first + 8 <= stop and not _any_within(x[first : first + 8], middle, reach):
+        first += 8
+    while first + 8 <= stop and not _any_within(x[stop - 8 : stop], middle, reach):
+        stop -= 8
+    ball.start, ball.stop = first, stop
+
+
+@inlined
+def _any_within(x: Floats, middle: float, reach: float) -> bool:
+    within = False
+    for i in range(8):
+        within |= abs(x[i] - middle) <= reach
+    return within
+
+
+@leaf
+def lift_beams(address: int, x: Floats, z: Floats) -> None:
+    """Fill the cloud, in the frame that makes the ball the unit circle."""
+    rig = rig_at(address)
+    ball, cloud = rig.ball[0], rig.cloud
+    x0, z0, shrink = ball.x, ball.z, 1.0 / ball.radius
+    rig.frame[0], rig.frame[1], rig.frame[2] = x0, z0, ball.radius
+    us, vs, norms, weights = cloud[0], cloud[1], cloud[2], cloud[4]
+    for i in range(len(x)):
+        valid = z[i] == z[i]
+        u, v = (x[i] - x0) * shrink, (z[i] - z0) * shrink
+        u = u if abs(u) < _FAR else _FAR
+        v = v if abs(v) < _FAR else math.copysign(_FAR, v)
+        us[i], vs[i], norms[i], weights[i] = u, v, u * u + v * v, 1.0 if valid else 0.0
+
+
+@scalar
+def adopt_sphere(address: int) -> bool:
+    """Make the ball the circle in `rig.sphere`, unless that is nothing like the frame's."""
+    rig = rig_at(address)
+    ball, settings = rig.ball[0], rig.settings[0]
+    radius = to_center(rig.sphere, rig.frame, rig.center)
+    ball.x, ball.z = rig.center[0], rig.center[1]
+    ball.radius = min(max(radius, settings.low), settings.high)
+    return 0.25 * rig.frame[2] < radius < 4.0 * rig.frame[2]
+
+
+@leaf
+def _survey(address: int, cutoff: float) -> None:
+    """Measure how the cloud lies about the ball."""
+    rig = rig_at(address)
+    ball, frame, n = rig.ball[0], rig.frame, rig.ball[0].stop - rig.ball[0].start
+    us, vs, weights, gaps = rig.cloud[0], rig.cloud[1], rig.cloud[4], rig.beams[GAP]
+    shrink = 1.0 / ball.radius
+    grow, u0, v0 = frame[2] * shrink, (ball.x - frame[0]) * shrink, (ball.z - frame[1]) * shrink
+    limit = cutoff * shrink
+    count = squares = nx = nz = nxx = nxz = valid = near = shaded = above = below = 0.0
+    for i in range(n):
+        u, v = us[i] * grow - u0, vs[i] * grow - v0
+        gap = math.sqrt(u * u + v * v) - 1.0
+        on = weights[i] if abs(gap) <= limit else 0.0
+        off = weights[i] - on
+        gaps[i] = gap if on > 0.0 else math.nan
+        count += on
+        squares += on * gap * gap
+        nx += on * u
+        nz += on * v
+        nxx += on * u * u
+        nxz += on * u * v
+        valid += weights[i]
+        near += off if abs(gap) < 3.0 * limit else 0.0
+        off = off if abs(u) < 0.9 else 0.0
+        shaded += off
+        above += off if (gap > 0.0) & (v > 0.0) else 0.0
+        below += off if (gap > 0.0) & (v < 0.0) else 0.0
+    ball.inliers = int(count)
+    if count < 4.0:
+        return
+    share = 1.0 / count
+    ball.nx, ball.nz, ball.nxx, ball.nxz = nx * share, nz * share, nxx * share, nxz * share
+    ball.rms = math.sqrt(squares * share) * ball.radius
+    ball.near_misses, ball.seen_through = near, shaded - (above if nz > 0.0 else below)
+
+    # Walk in from each end of the window to the arc, counting what stands before the ball.
+    left, right, hidden = math.inf, -math.inf, False
+    for i, stride in ((0, 1), (n - 1, -1)):
+        covered = 0
+        while math.isnan(gaps[i]):
+            u, v = us[i] * grow - u0, vs[i] * grow - v0
+            valid -= weights[i]
+            covered += (weights[i] > 0.0) & (abs(u) < 1.0) & (v * nz > 0.0)
+            i += stride
+        left, right = min(left, us[i] * grow - u0), max(right, us[i] * grow - u0)
+        hidden |= covered >= 2
+    ball.spanned = int(valid)
+    ball.near_reach, ball.far_reach = min(-left, right), max(-left, right)
+    x = rig.beams[X]
+    inset = ball.radius * (1.0 - 1.0 / count)  # half a beam's spacing
+    cut = abs(x[0] - ball.x) < inset or abs(x[len(x) - 1] - ball.x) < inset
+    ball.partial = cut or hidden or ball.near_reach < SILHOUETTE
+
+
+@inlined
+def noise_of(address: int) -> float:
+    """The noise that the ball's residuals imply."""
+    ball = rig_at(address).ball[0]
+    return max(ball.rms * math.sqrt(ball.inliers / (ball.inliers - 3.0)), FINEST * ball.radius)
+
+
+@inlined
+def is_late(address: int) -> bool:
+    """Whether the frame's budget has run out. Call it only where more work would follow."""
+    memory = rig_at(address).memory[0]
+    if memory.deadline < math.inf and nanoseconds() > memory.deadline:
+        memory.cut_short = True
+    return bool(memory.cut_short)
+
+
+@scalar
+def _refit(address: int, cutoff: float) -> bool:
+    """Descend from the ball on the beams within `cutoff` of it, and survey the result."""
+    rig = rig_at(address)
+    ball, settings, sphere = rig.ball[0], rig.settings[0], rig.sphere
+    _locate(address)
+    first, stop, shrink = ball.start, ball.stop, 1.0 / ball.radius
+    if stop - first < settings.min_beams:
+        return False
+    read(address, first, stop)
+    lift_beams(address, rig.beams[X, first:stop], rig.beams[Z, first:stop])
+    sphere[0], sphere[1], sphere[2], sphere[3] = 0.0, 0.0, 0.5, -0.5
+    goal = Goal(True, settings.low * shrink, settings.high * shrink, cutoff * shrink)
+    start(rig.descent, goal, 0.3)
+    tolerance = 0.3 * min(goal.cutoff, 0.1)
+    descend(rig.cloud, stop - first, sphere, goal, rig.descent, tolerance, _STEPS)
+    if not adopt_sphere(address):
+        return False
+    _survey(address, cutoff)
+    return ball.inliers >= 4
+
+
+@scalar
+def _is_solid(address: int, strays: float) -> bool:
+    """Whether the arc is dense, opaque, and curved far beyond its noise.
+
+    `strays` is the number of beams allowed to contradict it, for each that lies on it.
+    """
+    rig = rig_at(address)
+    ball, settings = rig.ball[0], rig.settings[0]
+    sagitta = 1.5 * ball.radius * (1.0 - ball.nx**2 - ball.nz**2)
+    return bool(
+        ball.inliers >= settings.min_beams
+        and ball.nz * settings.facing >= 0.0
+        and ball.spanned - ball.inliers <= strays * ball.inliers
+        and ball.seen_through <= 0.6 * strays * ball.inliers
+        and noise_of(address) <= min(0.09 * sagitta, _ROUGHEST * ball.radius)
+    )
+
+
+@scalar
+def follow(address: int, slack: float) -> bool:
+    """Fit the ball, which should be within `slack` of where it is and as noisy as before."""
+    rig = rig_at(address)
+    ball, noise = rig.ball[0], rig.memory[0].noise
+    cutoff = CUTOFF * noise
+    if slack > 0.5 * cutoff:
+        if not _refit(address, cutoff + slack):
+            return False
+        if is_late(address):
+            return _is_solid(address, 0.4)
+    return bool(
+        _refit(address, cutoff)
+        and ball.rms <= 1.7 * noise
+        and ball.near_misses <= 1.0 + 0.1 * ball.inliers
+        and _is_solid(address, 0.4)
+    )
+
+
+@scalar
+def _is_round(address: int) -> bool:
+    """Whether the residuals are slight, or else as rough from beam to beam as noise is."""
+    rig = rig_at(address)
+    ball, gaps = rig.ball[0], rig.beams[GAP]
+    if ball.rms <= _OUT_OF_ROUND * ball.radius and ball.near_reach >= SILHOUETTE:
+        return True
+    previous, jumps = math.nan, 0.0
+    for i in range(ball.stop - ball.start):
+        if not math.isnan(gaps[i]):
+            jumps += 0.0 if math.isnan(previous) else (gaps[i] - previous) ** 2
+            previous = gaps[i]
+    roughness = math.sqrt(0.5 * jumps / (ball.inliers - 1)) * ball.radius
+    # Neighbouring beams share some noise, the more so the denser they are.
+    return bool(ball.rms <= (1.5 + 0.02 * ball.inliers) * roughness + FINEST * ball.radius)
+
+
+@scalar
+def grow(address: int, noise: float) -> bool:
+    """Fit the ball from a circle that suits part of it, and a low guess at the noise."""
+    ball = rig_at(address).ball[0]
+    inliers = 0
+    for _ in range(_ROUNDS):
+        if not _refit(address, CUTOFF * noise):
+            return False
+        guess, noise = noise, noise_of(address)
+        if noise > _ROUGHEST * ball.radius:
+            return False
+        steady = abs(ball.inliers - inliers) <= 0.01 * inliers or ball.inliers == ball.spanned
+        whole = ball.near_misses <= 0.02 * ball.inliers or ball.inliers == inliers
+        if (steady and whole and 0.6 * guess < noise < 1.25 * guess) or is_late(address):
+            break
+        inliers = ball.inliers
+    # A bump in a surface fades into it. A ball ends at its outline, or where something hides it.
+    ends = ball.far_reach >= SILHOUETTE or ball.near_misses <= 1.0 + 0.03 * ball.inliers
+    return ends and _is_solid(address, 0.8) and _is_round(address)
