@@ -14,7 +14,8 @@ FINEST = 2e-4  # of the radius: the least noise that a cutoff allows for
 SILHOUETTE = 0.7  # of the radius: profilers see a ball at least this far from its apex
 _ROUGHEST = 0.04  # of the radius: the most noise that a ball may have
 _OUT_OF_ROUND = 0.006  # of the radius: misfit that is allowed even if it is not noise
-_STEPS, _ROUNDS = 6, 8
+_GRAZING = 0.01  # of the arc, at each end: a beam that straddles the outline reads too far out
+_STEPS, _ROUNDS = 6, 10
 _FAR = 8.0  # radii
 
 
@@ -71,7 +72,7 @@ def lift_beams(address: int, x: Floats, z: Floats) -> None:
         valid = z[i] == z[i]
         u, v = (x[i] - x0) * shrink, (z[i] - z0) * shrink
         u = u if abs(u) < _FAR else _FAR
-        v = v if abs(v) < _FAR else math.copysign(_FAR, v)
+        v = v if abs(v) < _FAR else math.copysign(_FAR, v)  # NaN too
         us[i], vs[i], norms[i], weights[i] = u, v, u * u + v * v, 1.0 if valid else 0.0
 
 
@@ -86,21 +87,52 @@ def adopt_sphere(address: int) -> bool:
     return 0.25 * rig.frame[2] < radius < 4.0 * rig.frame[2]
 
 
+@scalar
+def _find_end(norms: Floats, i: int, stride: int, limit: float) -> int:
+    """The first column from i on that is on the unit circle and has another such nearby.
+
+    A lone spike on the circle's continuation would have the leverage to bend a short arc.
+    """
+    n, end = len(norms), -1
+    while 0 <= i < n:
+        if abs(norms[i] - 1.0) <= 2.0 * limit:
+            if end >= 0 and abs(i - end) <= 3 + n // 24:
+                return end
+            end = i
+        i += stride
+    return -1
+
+
+@leaf
+def _bound_arc(address: int, limit: float) -> bool:
+    """Take the weight off the columns beyond the ends of the arc, if there is one."""
+    rig = rig_at(address)
+    ball, n = rig.ball[0], rig.ball[0].stop - rig.ball[0].start
+    norms, weights = rig.cloud[2, :n], rig.cloud[4, :n]
+    first, last = _find_end(norms, 0, 1, limit), _find_end(norms, n - 1, -1, limit)
+    grazing = int(_GRAZING * (last - first))
+    ball.first, ball.last = first + grazing, last - grazing
+    for i in range(ball.first):
+        weights[i] = 0.0
+    for i in range(max(ball.last + 1, 0), n):
+        weights[i] = 0.0
+    return first >= 0
+
+
 @leaf
 def _survey(address: int, cutoff: float) -> None:
-    """Measure how the cloud lies about the ball."""
+    """Measure how the beams around the ball lie about it."""
     rig = rig_at(address)
-    ball, frame, n = rig.ball[0], rig.frame, rig.ball[0].stop - rig.ball[0].start
+    ball, frame, z = rig.ball[0], rig.frame, rig.beams[Z, rig.ball[0].start : rig.ball[0].stop]
     us, vs, weights, gaps = rig.cloud[0], rig.cloud[1], rig.cloud[4], rig.beams[GAP]
     shrink = 1.0 / ball.radius
     grow, u0, v0 = frame[2] * shrink, (ball.x - frame[0]) * shrink, (ball.z - frame[1]) * shrink
     limit = cutoff * shrink
-    count = squares = nx = nz = nxx = nxz = valid = near = shaded = above = below = 0.0
-    for i in range(n):
+    count = squares = nx = nz = nxx = nxz = spanned = near = shaded = above = below = 0.0
+    for i in range(len(z)):
         u, v = us[i] * grow - u0, vs[i] * grow - v0
         gap = math.sqrt(u * u + v * v) - 1.0
         on = weights[i] if abs(gap) <= limit else 0.0
-        off = weights[i] - on
         gaps[i] = gap if on > 0.0 else math.nan
         count += on
         squares += on * gap * gap
@@ -108,37 +140,37 @@ def _survey(address: int, cutoff: float) -> None:
         nz += on * v
         nxx += on * u * u
         nxz += on * u * v
-        valid += weights[i]
+        spanned += weights[i]
+        off = 1.0 if (abs(gap) > limit) & (abs(u) < 0.9) & (z[i] == z[i]) else 0.0
         near += off if abs(gap) < 3.0 * limit else 0.0
-        off = off if abs(u) < 0.9 else 0.0
         shaded += off
         above += off if (gap > 0.0) & (v > 0.0) else 0.0
         below += off if (gap > 0.0) & (v < 0.0) else 0.0
-    ball.inliers = int(count)
-    if count < 4.0:
-        return
-    share = 1.0 / count
+    ball.inliers, ball.spanned, share = int(count), int(spanned), 1.0 / count
     ball.nx, ball.nz, ball.nxx, ball.nxz = nx * share, nz * share, nxx * share, nxz * share
     ball.rms = math.sqrt(squares * share) * ball.radius
     ball.near_misses, ball.seen_through = near, shaded - (above if nz > 0.0 else below)
+    one, other = us[ball.first] * grow - u0, us[ball.last] * grow - u0
+    left, right = -min(one, other), max(one, other)
+    ball.near_reach, ball.far_reach = min(left, right), max(left, right)
 
-    # Walk in from each end of the window to the arc, counting what stands before the ball.
-    left, right, hidden = math.inf, -math.inf, False
-    for i, stride in ((0, 1), (n - 1, -1)):
+
+@scalar
+def is_partial(address: int) -> bool:
+    """Whether the arc stops short, the field ends within the ball, or something covers an end."""
+    rig = rig_at(address)
+    ball, x, z = rig.ball[0], rig.beams[X], rig.beams[Z]
+    inset = ball.radius * (1.0 - 1.0 / ball.inliers)  # by half a beam's spacing
+    if ball.near_reach < SILHOUETTE or min(abs(x[0] - ball.x), abs(x[-1] - ball.x)) < inset:
+        return True
+    front = math.copysign(1.0 / ball.radius, ball.nz)
+    for begin, end in ((0, ball.first), (ball.last + 1, ball.stop - ball.start)):
         covered = 0
-        while math.isnan(gaps[i]):
-            u, v = us[i] * grow - u0, vs[i] * grow - v0
-            valid -= weights[i]
-            covered += (weights[i] > 0.0) & (abs(u) < 1.0) & (v * nz > 0.0)
-            i += stride
-        left, right = min(left, us[i] * grow - u0), max(right, us[i] * grow - u0)
-        hidden |= covered >= 2
-    ball.spanned = int(valid)
-    ball.near_reach, ball.far_reach = min(-left, right), max(-left, right)
-    x = rig.beams[X]
-    inset = ball.radius * (1.0 - 1.0 / count)  # half a beam's spacing
-    cut = abs(x[0] - ball.x) < inset or abs(x[len(x) - 1] - ball.x) < inset
-    ball.partial = cut or hidden or ball.near_reach < SILHOUETTE
+        for i in range(ball.start + begin, ball.start + end):
+            covered += (abs(x[i] - ball.x) < ball.radius) & ((z[i] - ball.z) * front > 1.0)
+        if covered >= 2 + ball.inliers // 100:
+            return True
+    return False
 
 
 @inlined
@@ -170,6 +202,8 @@ def _refit(address: int, cutoff: float) -> bool:
     lift_beams(address, rig.beams[X, first:stop], rig.beams[Z, first:stop])
     sphere[0], sphere[1], sphere[2], sphere[3] = 0.0, 0.0, 0.5, -0.5
     goal = Goal(True, settings.low * shrink, settings.high * shrink, cutoff * shrink)
+    if not _bound_arc(address, goal.cutoff):
+        return False
     start(rig.descent, goal, 0.3)
     tolerance = 0.3 * min(goal.cutoff, 0.1)
     descend(rig.cloud, stop - first, sphere, goal, rig.descent, tolerance, _STEPS)
@@ -244,9 +278,8 @@ def grow(address: int, noise: float) -> bool:
         guess, noise = noise, noise_of(address)
         if noise > _ROUGHEST * ball.radius:
             return False
-        steady = abs(ball.inliers - inliers) <= 0.01 * inliers or ball.inliers == ball.spanned
-        whole = ball.near_misses <= 0.02 * ball.inliers or ball.inliers == inliers
-        if (steady and whole and 0.6 * guess < noise < 1.25 * guess) or is_late(address):
+        steady = abs(ball.inliers - inliers) <= 0.003 * inliers
+        if (steady and 0.6 * guess < noise < 1.25 * guess) or is_late(address):
             break
         inliers = ball.inliers
     # A bump in a surface fades into it. A ball ends at its outline, or where something hides it.

@@ -38,7 +38,8 @@ _BALL = _record(
     "near_misses seen_through "  # beams just off the circle, and beams that pass through it
     "dilution",  # the centre's standard error over the noise
     "start stop "  # the beams around it
-    "inliers spanned partial",
+    "first last "  # the ends of its arc, counted from start
+    "inliers spanned",
 )
 _MEMORY = _record(
     "time deadline noise noise_weight radius radius_weight",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .clock import nanoseconds
 from .jit import Floats, leaf, scalar
 from .linalg import copy
-from .rig_ball import SILHOUETTE, follow, noise_of
+from .rig_ball import SILHOUETTE, follow, is_partial, noise_of
 from .rig_motion import observe, predict
 from .rig_search import LESSONS, acquire, learn_backdrop
 from .rig_state import BINS_PER_OCTAVE, RAW, X, rig_at
@@ -111,6 +111,7 @@ def step(address: int, time: float) -> Result:
         return False, time, nan, nan, nan, nan, nan, 0, nan, nan, False, searched, overrun
     memory.missed = 0
     observe(address, time, error)
+    partial = is_partial(address)
     overrun = _record_latency(address, began)
     return (
         True,
@@ -123,7 +124,7 @@ def step(address: int, time: float) -> Result:
         ball.inliers,
         ball.rms,
         error,
-        ball.partial != 0,
+        partial,
         searched,
         overrun,
     )

@@ -1,0 +1,118 @@
+"""The scale that makes the ball round, for frames whose depths are not in the units of x."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._options import Radius, radius_bounds
+from ..errors import DegenerateError
+from ._readings import Floats, Invalid, as_frames, masked, with_shape
+from ._tracker import Tracker
+
+_SCANNED, _FITTED = 2000, 16  # frames
+_STEP = 1.15  # between trial scales: a tracker takes a ball that is this far out of round
+
+
+def calibrate_aspect(
+    frames: ArrayLike, x: ArrayLike | None = None, *, radius: Radius = None, invalid: Invalid = None
+) -> float:
+    """The `scale` for `Tracker` at which the ball in these frames is a circle.
+
+    A ladder of scales finds the ball. Then one ellipse is fitted to all its views, with a centre
+    for each.
+
+    Parameters
+    ----------
+    frames : array_like, shape (frames, beams) or (beams,)
+        Some must show most of the ball.
+    x : array_like, shape (beams,) or (frames, beams), optional
+        By default, the beams' indices.
+    radius, invalid
+        As for `Tracker`.
+
+    Raises
+    ------
+    DegenerateError
+        If no scale shows a ball.
+    """
+    frames = as_frames("frames", np.atleast_2d(frames))
+    x = np.arange(frames.shape[1]) if x is None else x
+    x = np.broadcast_to(with_shape("x", x, frames.shape[1:], frames.shape), frames.shape)
+    every = 1 + len(frames) // _SCANNED
+    depths, x = masked(frames[::every], invalid), x[::every].astype(float)
+    chosen = _most_telling(depths)
+    depths, x = depths[chosen], x[chosen]
+    low, high = radius_bounds(radius)
+
+    best, most = None, 0.0
+    for scale in _ladder(depths, x):
+        loose = (low / _STEP**2, high * _STEP**2)
+        tracker = Tracker(x[0], radius=loose, scale=scale, invalid=(), backdrop=False)
+        views = tracker.track(depths, x=x).table
+        # The apex of any ellipse is nearly a circle: only the right scale fits to the outline.
+        score = np.nansum(views["beams"] / np.sqrt(views["residual"] / views["radius"] + 1e-4))
+        if score > most:
+            best, most = (scale, views), score
+    if best is None:
+        raise DegenerateError("no scale of the depths shows a ball in these frames")
+    scale, views = best
+    found = views["found"]
+    found &= views["beams"] >= 0.7 * np.median(views["beams"][found])
+    centers = np.column_stack((views["x"], views["z"]))[found]
+    size = low if low == high else float(np.median(views["radius"][found]))
+    noise = float(np.median(views["residual"][found]))
+    return scale * _stretch(x[found], scale * depths[found], centers, size, noise, low == high)
+
+
+def _most_telling(depths: Floats) -> list[int]:
+    """Frames spread over the recording, and others spread over those least like the rest."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Beams with no return.
+        usual = np.nanmedian(depths, axis=0)
+        change = np.abs(depths - usual)
+        unusual = (change > 10.0 * np.nanmedian(change)) | (np.isnan(usual) & ~np.isnan(depths))
+    counts = np.sum(unusual[:, 1:] & unusual[:, :-1], axis=1)
+    pools = np.flatnonzero(counts >= 0.6 * counts.max(initial=0)), np.arange(len(depths))
+    return sorted({int(i) for pool in pools for i in pool[:: 1 + len(pool) // _FITTED]})
+
+
+def _ladder(depths: Floats, x: Floats) -> list[float]:
+    """From a ball of a few beams that fills the depth range, to a wide one that barely shows."""
+    usable = np.isfinite(depths) & np.isfinite(x)
+    if not usable.any():
+        return []
+    extent, width = np.ptp(np.quantile(depths[usable], (0.005, 0.995))), np.ptp(x[usable])
+    if not (extent > 0.0 and width > 0.0):
+        return []
+    least, most = width / x.shape[1] / extent, 200.0 * width / extent
+    return np.exp(np.arange(np.log(least), np.log(most), np.log(_STEP))).tolist()
+
+
+def _stretch(
+    x: Floats, z: Floats, centers: Floats, radius: float, noise: float, known: bool
+) -> float:
+    """The factor on z that best makes these views circles of one radius, by Gauss-Newton."""
+    stretch, limit = 1.0, max(4.5 * noise, 0.01 * radius)
+    for _ in range(20):
+        u, v = x - centers[:, :1], z - centers[:, 1:]
+        distance = np.hypot(u, stretch * v)
+        # Gaps are taken along z, in its own units: otherwise a smaller factor shrinks the noise.
+        with np.errstate(invalid="ignore", divide="ignore"):
+            near = (np.abs(distance - radius) <= limit) & (np.abs(u) < 0.92 * radius)
+            height = np.where(near, np.copysign(np.sqrt(radius**2 - u**2), v), np.inf)
+        gaps = np.where(near, v - height / stretch, 0.0)
+        own = np.nan_to_num(np.stack((u / height / stretch, 1.0 * near), axis=-1))
+        shared = np.stack((np.where(near, -height / stretch**2, 0.0), radius / height / stretch), -1)
+        shared = np.dstack((shared[..., : 2 - known], gaps))
+        # Each view's centre is solved for and taken out, which leaves one or two unknowns.
+        moves = np.linalg.pinv(own) @ shared
+        rest = (shared - own @ moves).reshape(-1, shared.shape[-1])
+        change = np.linalg.lstsq(rest[:, :-1], rest[:, -1])[0]
+        centers = centers + moves[..., -1] - moves[..., :-1] @ change
+        stretch += change[0]
+        radius += 0.0 if known else change[1]
+        scatter = 1.5 * stretch * np.median(np.abs(gaps[near])) if near.any() else 0.0
+        limit = max(4.5 * scatter, 1e-3 * radius)
+    if not 0.5 < stretch < 2.0:
+        raise DegenerateError("the frames show too little of the ball to calibrate the aspect")
+    return float(stretch)
