@@ -62,17 +62,21 @@ def _any_within(x: Floats, middle: float, reach: float) -> bool:
 
 @leaf
 def lift_beams(address: int, x: Floats, z: Floats) -> None:
-    """Fill the cloud, in the frame that makes the ball the unit circle."""
+    """Fill the cloud, in the frame that makes the ball the unit circle.
+
+    What lies on its far side, where no beam can reach, is put far behind it.
+    """
     rig = rig_at(address)
     ball, cloud = rig.ball[0], rig.cloud
     x0, z0, shrink = ball.x, ball.z, 1.0 / ball.radius
     rig.frame[0], rig.frame[1], rig.frame[2] = x0, z0, ball.radius
+    front = math.copysign(1.0, ball.nz)
     us, vs, norms, weights = cloud[0], cloud[1], cloud[2], cloud[4]
     for i in range(len(x)):
         valid = z[i] == z[i]
         u, v = (x[i] - x0) * shrink, (z[i] - z0) * shrink
         u = u if abs(u) < _FAR else _FAR
-        v = v if abs(v) < _FAR else math.copysign(_FAR, v)  # NaN too
+        v = front * (min(v * front, _FAR) if v * front > 0.0 else -_FAR)  # NaN too
         us[i], vs[i], norms[i], weights[i] = u, v, u * u + v * v, 1.0 if valid else 0.0
 
 
@@ -214,19 +218,15 @@ def _refit(address: int, cutoff: float) -> bool:
 
 
 @scalar
-def _is_solid(address: int, strays: float) -> bool:
-    """Whether the arc is dense, opaque, and curved far beyond its noise.
-
-    `strays` is the number of beams allowed to contradict it, for each that lies on it.
-    """
+def _is_solid(address: int) -> bool:
+    """Whether the arc is dense, opaque, and curved far beyond its noise."""
     rig = rig_at(address)
     ball, settings = rig.ball[0], rig.settings[0]
     sagitta = 1.5 * ball.radius * (1.0 - ball.nx**2 - ball.nz**2)
     return bool(
         ball.inliers >= settings.min_beams
-        and ball.nz * settings.facing >= 0.0
-        and ball.spanned - ball.inliers <= strays * ball.inliers
-        and ball.seen_through <= 0.6 * strays * ball.inliers
+        and ball.inliers >= 0.55 * ball.spanned
+        and ball.seen_through <= 0.5 * ball.inliers
         and noise_of(address) <= min(0.09 * sagitta, _ROUGHEST * ball.radius)
     )
 
@@ -241,12 +241,12 @@ def follow(address: int, slack: float) -> bool:
         if not _refit(address, cutoff + slack):
             return False
         if is_late(address):
-            return _is_solid(address, 0.4)
+            return _is_solid(address)
     return bool(
         _refit(address, cutoff)
         and ball.rms <= 1.7 * noise
         and ball.near_misses <= 1.0 + 0.1 * ball.inliers
-        and _is_solid(address, 0.4)
+        and _is_solid(address)
     )
 
 
@@ -284,4 +284,4 @@ def grow(address: int, noise: float) -> bool:
         inliers = ball.inliers
     # A bump in a surface fades into it. A ball ends at its outline, or where something hides it.
     ends = ball.far_reach >= SILHOUETTE or ball.near_misses <= 1.0 + 0.03 * ball.inliers
-    return ends and _is_solid(address, 0.8) and _is_round(address)
+    return ends and _is_solid(address) and _is_round(address)

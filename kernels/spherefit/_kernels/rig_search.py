@@ -33,6 +33,7 @@ _VOTES = 8  # by which a reading must lead to become a beam's backdrop
 _ATTEMPTS = 8
 _CORESET, _MEMBERS = 20, 7
 _SHORTEST_ARC = 0.35  # radians
+_NARROWEST = 0.2  # of the least radius: shorter runs are not screened
 
 
 @scalar
@@ -55,7 +56,7 @@ def _separate(address: int) -> int:
 
 @inlined
 def _bulges(address: int, x: Floats, z: Floats, first: int, span: int) -> bool:
-    """Whether five points of this run lie on an arc of the right size. If so it is the ball."""
+    """Whether this run lies on an arc of the right size. If so, that is now the ball."""
     rig = rig_at(address)
     settings, ball, middle = rig.settings[0], rig.ball[0], first + span // 2
     ax, az = x[first] - x[middle], z[first] - z[middle]
@@ -69,14 +70,16 @@ def _bulges(address: int, x: Floats, z: Floats, first: int, span: int) -> bool:
     if not (0.4 * settings.low**2 <= squared <= 2.5 * settings.high**2):
         return False
     # Powers are 2r times distances: the sagitta's is about a quarter of the squared chord.
-    worst = 0.0
-    for i in (first + (span + 2) // 4, first + span - (span + 2) // 4):
+    strays = 0
+    for eighths in (1, 2, 3, 5, 6, 7):
+        i = first + (eighths * span + 4) // 8
         u, v = x[i] - x[middle], z[i] - z[middle]
-        worst = max(worst, abs(u * (u - 2.0 * cx) + v * (v - 2.0 * cz)))
+        strays += abs(u * (u - 2.0 * cx) + v * (v - 2.0 * cz)) > 0.03 * chord
     one_half = min(cz * (cz - az), cz * (cz - bz)) > -0.05 * squared
-    if not (worst < 0.03 * chord and one_half and cz * settings.facing <= 0.0):
+    if not (strays <= 1 and one_half and cz * settings.facing <= 0.0):
         return False
     ball.x, ball.z, ball.radius = x[middle] + cx, z[middle] + cz, math.sqrt(squared)
+    ball.nz = -cz / ball.radius
     return True
 
 
@@ -109,8 +112,9 @@ def acquire(address: int) -> bool:
     x, z, fewest = rig.beams[SMOOTH_X], rig.beams[SMOOTH_Z], rig.settings[0].min_beams
     span = count - 1
     while span >= fewest - 2 and count >= fewest:
-        first, last = 0, count - 1 - span
+        first, last, widest = 0, count - 1 - span, 0.0
         while True:
+            widest = max(widest, abs(x[first + span] - x[first]))
             if _bulges(address, x, z, first, span):
                 if attempts == _ATTEMPTS or is_late(address):
                     return False
@@ -122,6 +126,8 @@ def acquire(address: int) -> bool:
             if first >= last:
                 break
             first = min(first + 1 + span // 5, last)
+        if widest < _NARROWEST * rig.settings[0].low:
+            break
         span = min(span * 3 // 4, span - 1)
     return False
 

@@ -18,7 +18,7 @@ Result = tuple[bool, float, float, float, float, float, float, int, float, float
 _PATIENCE = 3  # frames for which a lost ball's motion is remembered
 _NOISE_MEMORY = 400.0  # beams
 _RADIUS_MEMORY = 32.0  # full views
-_DILUTION = 5.0  # the most that a view's geometry may magnify the noise in the centre
+_DILUTION = 10.0  # the most that a view's geometry may magnify the noise in the centre
 _ERROR = 0.012  # of the radius: the largest standard error of a centre that is reported
 
 

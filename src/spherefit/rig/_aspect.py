@@ -11,6 +11,7 @@ from ._readings import Floats, Invalid, as_frames, masked, with_shape
 from ._tracker import Tracker
 
 _SCANNED, _FITTED = 2000, 16  # frames
+_STEEP = 0.9  # of the radius: farther out, an error in x is a large one in depth
 _STEP = 1.15  # between trial scales: a tracker takes a ball that is this far out of round
 
 
@@ -51,7 +52,7 @@ def calibrate_aspect(
         tracker = Tracker(x[0], radius=loose, scale=scale, invalid=(), backdrop=False)
         views = tracker.track(depths, x=x).table
         # The apex of any ellipse is nearly a circle: only the right scale fits to the outline.
-        score = np.nansum(views["beams"] / np.sqrt(views["residual"] / views["radius"] + 1e-4))
+        score = np.nansum(views["beams"] ** 2 / views["radius"])
         if score > most:
             best, most = (scale, views), score
     if best is None:
@@ -95,15 +96,17 @@ def _stretch(
     stretch, limit = 1.0, max(4.5 * noise, 0.01 * radius)
     for _ in range(20):
         u, v = x - centers[:, :1], z - centers[:, 1:]
-        distance = np.hypot(u, stretch * v)
         # Gaps are taken along z, in its own units: otherwise a smaller factor shrinks the noise.
-        with np.errstate(invalid="ignore", divide="ignore"):
-            near = (np.abs(distance - radius) <= limit) & (np.abs(u) < 0.92 * radius)
-            height = np.where(near, np.copysign(np.sqrt(radius**2 - u**2), v), np.inf)
+        with np.errstate(invalid="ignore"):
+            height = np.sqrt(radius**2 - u**2)
+            close = np.abs(np.abs(stretch * v) - height) <= limit
+            height *= np.sign(np.sum(v, axis=1, where=close, keepdims=True))
+            near = close & (height * v > 0.0) & (np.abs(u) < _STEEP * radius)
+        height = np.where(near, height, np.inf)
         gaps = np.where(near, v - height / stretch, 0.0)
-        own = np.nan_to_num(np.stack((u / height / stretch, 1.0 * near), axis=-1))
-        shared = np.stack((np.where(near, -height / stretch**2, 0.0), radius / height / stretch), -1)
-        shared = np.dstack((shared[..., : 2 - known], gaps))
+        own = np.dstack((np.where(near, u / height / stretch, 0.0), near))
+        slopes = np.where(near, -height / stretch**2, 0.0), radius / height / stretch
+        shared = np.dstack((*slopes[: 2 - known], gaps))
         # Each view's centre is solved for and taken out, which leaves one or two unknowns.
         moves = np.linalg.pinv(own) @ shared
         rest = (shared - own @ moves).reshape(-1, shared.shape[-1])

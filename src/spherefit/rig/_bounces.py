@@ -7,12 +7,14 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ._readings import Floats
 from ._results import Trajectory
 
 _LEAST_RISE = 20.0  # standard errors of a position: anything lower is no flight
+_PRECISE = 0.0015  # a restitution known this well is reported, however good the others are
 _MOST_RESTITUTION = 1.1  # past this, something other than the board threw the ball
 
 
@@ -89,7 +91,8 @@ def find_bounces(trajectory: Trajectory) -> list[Bounce]:
     """The impacts that lie between two measurable flights, in order.
 
     The ball may fall either way along x, or along z. It need not be in view at an impact or an
-    apex. Frames in contact with the board are left out of the flights.
+    apex. Frames in contact with the board are left out of the flights. So are the last, tiny
+    bounces, once the error of a restitution is above 0.15% and ten times the least.
 
     Raises
     ------
@@ -101,24 +104,19 @@ def find_bounces(trajectory: Trajectory) -> list[Bounce]:
         return []
     if not np.all(np.diff(seen["time"]) > 0.0):
         raise InputError("bounces need times that rise from each frame to the next")
-    spreads = [np.ptp(seen[axis]) for axis in "xz"]
-    path = _Path(seen["time"], seen["xz"[spreads[1] > 3 * spreads[0]]], seen["error"])
+    path = _Path(seen["time"], seen[fall_axis(seen)], seen["error"])
     rise = _LEAST_RISE * float(np.median(path.errors))
-    up = _upward(path, rise)
-    path = path._replace(heights=up * path.heights)
-    lows = [0, *_lows(path, rise), len(seen) - 1]
-    arcs = [_airborne(path.take(slice(a, b + 1)), rise) for a, b in pairwise(lows)]
-    flights = _with_shared_gravity(arcs)
-    if flights is None:
-        return []
-    g, fitted = flights
+    # Which way is up? The way in which more of the path is in free flight.
+    options = [(_flights(path._replace(heights=up * path.heights), rise), up) for up in (1, -1)]
+    (_, g, flights, lows), up = max(options, key=lambda option: option[0][0])
     meetings = [
         (before, after, time)
-        for (before, after), low in zip(pairwise(fitted), lows[1:], strict=False)
-        if before and after and (time := _meeting(before, after, path.times, low)) is not None
+        for (before, after), low in zip(pairwise(flights), lows, strict=False)
+        if before and after and (time := _meeting(before, after, low)) is not None
     ]
     bounces = []
-    for (before, after, _), floor in zip(meetings, _floors(meetings, rise), strict=True):
+    floors = _floors(meetings, g, rise, _resting_height(up * path.heights, rise))
+    for (before, after, _), floor in zip(meetings, floors, strict=True):
         drop, apex = before.drop_to(floor), after.drop_to(floor)
         fast, slow = math.sqrt(2.0 * before.g * drop), math.sqrt(2.0 * after.g * apex)
         if 0.0 < slow <= _MOST_RESTITUTION * fast:
@@ -126,17 +124,14 @@ def find_bounces(trajectory: Trajectory) -> list[Bounce]:
             error = math.hypot(after.speed_error, slow / fast * before.speed_error) / fast
             numbers = time, up * floor, fast, slow, slow / fast, error, drop, apex, g
             bounces.append(Bounce(*(float(number) for number in numbers)))  # type: ignore[arg-type]
-    return bounces
+    errors = [bounce.restitution_error / bounce.restitution for bounce in bounces]
+    limit = max(_PRECISE, 10.0 * min(errors, default=0.0))
+    return [bounce for bounce, error in zip(bounces, errors, strict=True) if error <= limit]
 
 
-def _upward(path: _Path, rise: float) -> float:
-    """1 or -1, against the way that the path bends most of the time."""
-    votes = [0]
-    for lag in 1 << np.arange(int(math.log2(len(path.times) / 3)) + 1):
-        t, h = path.times[::lag], path.heights[::lag]
-        bulge = h[1:-1] - h[:-2] - (h[2:] - h[:-2]) * (t[1:-1] - t[:-2]) / (t[2:] - t[:-2])
-        votes.append(lag * np.sign(bulge[np.abs(bulge) > 0.3 * rise]).sum())
-    return math.copysign(1.0, max(votes, key=abs))
+def fall_axis(seen: NDArray[Any]) -> str:
+    """The column of these sightings along which the ball falls."""
+    return "z" if np.ptp(seen["z"]) > 3.0 * np.ptp(seen["x"]) else "x"
 
 
 def _lows(path: _Path, rise: float) -> list[int]:
@@ -193,12 +188,18 @@ def _airborne(path: _Path, rise: float) -> _Path | None:
     return path.take(kept) if is_flight else None
 
 
-def _with_shared_gravity(arcs: list[_Path | None]) -> tuple[float, list[_Flight | None]] | None:
-    """g, and the flights refitted with it unless they clearly have their own."""
+def _flights(path: _Path, rise: float) -> tuple[int, float, list[_Flight | None], Floats]:
+    """The number of frames in flight, g, the flights, and the times of the lows between them.
+
+    Each flight is refitted with the shared g, unless it clearly has its own.
+    """
+    lows = _lows(path, rise)
+    ends = pairwise([0, *lows, len(path.times) - 1])
+    arcs = [_airborne(path.take(slice(first, last + 1)), rise) for first, last in ends]
     own = [_fit(arc)[0] if arc else None for arc in arcs]
     known = [f for f in own if f and f.g > 4.0 * f.g_error > 0.0]
     if not known:
-        return None
+        return 0, math.nan, [], path.times[:0]
     g = float(np.average([f.g for f in known], weights=[f.g_error**-2 for f in known]))
     flights: list[_Flight | None] = []
     for arc, flight in zip(arcs, own, strict=True):
@@ -206,12 +207,12 @@ def _with_shared_gravity(arcs: list[_Path | None]) -> tuple[float, list[_Flight 
             flights.append(_fit(arc, g)[0])
         else:
             flights.append(flight if flight and abs(flight.g - g) <= 0.1 * g else None)
-    return g, flights
+    frames = sum(len(arc.times) for arc, f in zip(arcs, flights, strict=True) if arc and f)
+    return frames, g, flights, path.times[lows]
 
 
-def _meeting(before: _Flight, after: _Flight, times: Floats, low: int) -> float | None:
-    """When two flights cross, if that is while the first falls and the second rises."""
-    time = float(times[low])
+def _meeting(before: _Flight, after: _Flight, time: float) -> float | None:
+    """When, near `time`, two flights cross, if that is while one falls and the next rises."""
     for _ in range(4):
         falling, rising = before.speed_at(time), after.speed_at(time)
         if not falling < rising:
@@ -220,23 +221,34 @@ def _meeting(before: _Flight, after: _Flight, times: Floats, low: int) -> float 
     return time if falling < 0.0 < rising and before.time < time < after.time else None
 
 
-def _floors(meetings: list[tuple[_Flight, _Flight, float]], rise: float) -> Floats:
+def _resting_height(heights: Floats, rise: float) -> float:
+    """Where the ball lies still at the end, or NaN."""
+    last = heights[-max(10, len(heights) // 20) :]
+    is_still = np.ptp(np.quantile(last, (0.05, 0.95))) < 0.25 * rise
+    is_low = np.median(last) - heights.min() < 0.2 * np.ptp(heights)
+    return float(np.median(last)) if is_still and is_low else math.nan
+
+
+def _floors(
+    meetings: list[tuple[_Flight, _Flight, float]], g: float, rise: float, rest: float
+) -> Floats:
     """The height of each first touch.
 
-    Where contact takes a time T, flights of speeds u and v cross T·uv/(u + v) below it. So over
-    several impacts the crossings fall on a line, whose slope is T.
+    Where contact takes a time T, flights of speeds u and v cross T·uv/(u + v) - gT²/8 below it. So
+    over several impacts the crossings fall on a line, whose slope is T. With too few for that,
+    the best guess is where the ball comes to rest.
     """
     crossings = np.array([before.at(time) for before, _, time in meetings])
     if len(meetings) < 3:
-        return crossings
+        return np.where(rest > crossings + 0.25 * rise, rest, crossings)
     speeds = np.abs([(a.speed_at(time), b.speed_at(time)) for a, b, time in meetings])
     reduced = speeds.prod(axis=1) / speeds.sum(axis=1)
     if np.ptp(reduced) < 0.1 * reduced.max():
         return crossings
-    slope, floor = np.polyfit(reduced, crossings, 1)
-    misfit = np.abs(crossings - floor - slope * reduced).max()
-    is_line = -slope * np.ptp(reduced) > max(5.0 * misfit, rise)
-    return crossings - slope * reduced if is_line else crossings
+    slope, floor = np.polyfit(reduced, crossings, 1, w=reduced)
+    misfit = np.median(np.abs(crossings - floor - slope * reduced))
+    is_line = -slope * np.ptp(reduced) > max(10.0 * misfit, 0.5 * rise)
+    return crossings - slope * reduced - g * slope**2 / 8.0 if is_line else crossings
 
 
 def compare_boards(boards: Mapping[str, Sequence[Bounce]]) -> list[dict[str, Any]]:

@@ -1,0 +1,102 @@
+"""The picture of a tracked recording. It needs the extra ``plot``."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..plot import new_figure
+from ._bounces import Bounce, fall_axis
+from ._readings import Floats, Invalid, as_frames, masked, with_shape
+from ._results import Sighting, Trajectory
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_FULL, _PARTIAL, _FIT = "#1f6fb4", "#e69f00", "#d62728"
+_MOST_DRAWN, _MOST_LABELS = 20_000, 8
+
+
+def plot_track(
+    trajectory: Trajectory,
+    frames: ArrayLike,
+    x: ArrayLike,
+    bounces: Sequence[Bounce] = (),
+    *,
+    scale: float = 1.0,
+    invalid: Invalid = None,
+) -> "Figure":
+    """The ball's path over time, above up to six frames with their fitted circles.
+
+    `frames`, `x`, `scale` and `invalid` are those that were tracked. Save the Matplotlib figure
+    with `spherefit.plot.save_figure`.
+    """
+    frames = as_frames("frames", frames)
+    x = np.broadcast_to(with_shape("x", x, frames.shape[1:], frames.shape), frames.shape)
+    moments = _moments(trajectory, bounces)
+    figure = new_figure(13, 7.5)
+    above, below = figure.subfigures(2, 1, height_ratios=[1, 1])
+    path = above.subplots()
+    _draw_path(path, trajectory, bounces)
+    panels = below.subplots(1, max(len(moments), 3), sharex=True, sharey=True)
+    profiles = [scale * masked(frames[i], invalid) for i in moments]
+    for panel, letter, (i, name), z in zip(panels, "abcdef", moments.items(), profiles, strict=False):
+        _draw_frame(panel, z, x[i], trajectory[i])
+        panel.set_title(f"{letter}: {name}\nframe {i}, {trajectory.beams[i]} beams", size="medium")
+        path.axvline(trajectory.time[i], color="0.75", lw=0.7, zorder=0)
+        path.text(trajectory.time[i], 1.01, letter, transform=path.get_xaxis_transform(), ha="center")
+    for panel in panels[len(moments) :]:
+        panel.set_axis_off()
+    panels[0].set_ylabel("x")
+    if path.yaxis_inverted():
+        panels[0].invert_yaxis()
+    return figure
+
+
+def _moments(trajectory: Trajectory, bounces: Sequence[Bounce]) -> dict[int, str]:
+    """The frames that tell the story, in order."""
+    seen = np.flatnonzero(trajectory.found)
+    if not len(seen):
+        return {0: "no ball"}
+    whole = np.flatnonzero(trajectory.found & ~trajectory.partial)
+    chosen = {seen[-1]: "last seen", seen[0]: "first seen"}
+    if seen[0] > 0:
+        chosen[0] = "no ball"
+    if len(whole):
+        chosen.setdefault(whole[min(len(whole) - 1, (whole[0] - seen[0]) // 2)], "full view")
+    for first in bounces[:1]:
+        rising = first.time + 0.2 * first.speed_out / first.g
+        for time, name in ((first.time, "impact"), (rising, "rising")):
+            chosen[seen[np.abs(trajectory.time[seen] - time).argmin()]] = name
+    return {int(i): chosen[i] for i in sorted(chosen)}
+
+
+def _draw_path(axes: Any, trajectory: Trajectory, bounces: Sequence[Bounce]) -> None:
+    drawn = trajectory.table[trajectory.found]
+    drawn = drawn[:: 1 + len(drawn) // _MOST_DRAWN]
+    axis = fall_axis(drawn) if len(drawn) else "x"
+    for partial, colour, label in ((False, _FULL, "full view"), (True, _PARTIAL, "partial view")):
+        rows = drawn[drawn["partial"] == partial]
+        axes.plot(rows["time"], rows[axis], ".", ms=3, color=colour, label=label)
+    if bounces:
+        places = np.array([(bounce.time, bounce.position) for bounce in bounces])
+        axes.plot(*places.T, "x", color=_FIT, label="impact, restitution")
+        for bounce, place in zip(bounces[:_MOST_LABELS], places, strict=False):
+            offset = {"xytext": (0, -14), "textcoords": "offset points", "ha": "center"}
+            axes.annotate(f"{bounce.restitution:.3f}", place, color=_FIT, size="small", **offset)
+        if places[0, 1] > np.mean(drawn[axis]):
+            axes.invert_yaxis()  # Down is down.
+    axes.margins(y=0.12)
+    axes.set(xlabel="time", ylabel=f"centre's {axis}")
+    axes.legend(loc="upper right", markerscale=1.5)
+
+
+def _draw_frame(axes: Any, z: Floats, x: Floats, ball: Sighting) -> None:
+    axes.plot(z, x, ".", ms=2.5, color=_FULL)
+    if ball.found:
+        turn = np.linspace(0.0, 2.0 * np.pi, 200)
+        outline = ball.z + ball.radius * np.cos(turn), ball.x + ball.radius * np.sin(turn)
+        axes.plot(*outline, color=_FIT, lw=0.8)
+        axes.plot(ball.z, ball.x, "+", color=_FIT)
+    axes.set(xlabel="z", aspect="equal")
