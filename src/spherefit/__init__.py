@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .errors import DegenerateError as DegenerateError
     from .errors import InputError as InputError
     from .errors import TooLargeError as TooLargeError
+    from .rig import Tracker as Tracker
 
 # Names load on first use, so that `spherefit --help` does not wait for Numba.
 _HOMES = {
@@ -41,6 +42,7 @@ _HOMES = {
     "InputError": "errors",
     "StreamingCoreset": "_streaming",
     "TooLargeError": "errors",
+    "Tracker": "rig",
     "Uncertainty": "_uncertainty",
     "coreset": "_coreset",
     "cost": "_cost",

@@ -19,6 +19,7 @@ _COMMANDS = [
     "fit",
     "detect",
     "coreset",
+    "track",
     "simulate",
     "precompile",
 ]

@@ -41,11 +41,15 @@ def plot_track(
     _draw_path(path, trajectory, bounces)
     panels = below.subplots(1, max(len(moments), 3), sharex=True, sharey=True)
     profiles = [scale * masked(frames[i], invalid) for i in moments]
-    for panel, letter, (i, name), z in zip(panels, "abcdef", moments.items(), profiles, strict=False):
+    for panel, letter, (i, name), z in zip(
+        panels, "abcdef", moments.items(), profiles, strict=False
+    ):
         _draw_frame(panel, z, x[i], trajectory[i])
         panel.set_title(f"{letter}: {name}\nframe {i}, {trajectory.beams[i]} beams", size="medium")
         path.axvline(trajectory.time[i], color="0.75", lw=0.7, zorder=0)
-        path.text(trajectory.time[i], 1.01, letter, transform=path.get_xaxis_transform(), ha="center")
+        path.text(
+            trajectory.time[i], 1.01, letter, transform=path.get_xaxis_transform(), ha="center"
+        )
     for panel in panels[len(moments) :]:
         panel.set_axis_off()
     panels[0].set_ylabel("x")
