@@ -9,6 +9,7 @@ from ._branching import DEFAULT_TIME_LIMIT
 from ._optimum import find_optimum
 from ._options import Radius, Seed, positive, radius_bounds, seed_from
 from ._points import as_points
+from ._proof import prove
 from ._result import Fit, Objective
 from ._thinnest import Annulus, find_thinnest
 from .errors import InputError
@@ -86,7 +87,8 @@ def fit(
     checked = as_points(points, weights)
     if objective == "thinnest":
         return find_thinnest(checked, low, high, eps, seconds)
-    return find_optimum(checked, objective == "least-squares", low, high, seed)
+    found = find_optimum(checked, objective == "least-squares", low, high, seed)
+    return found if eps is None else prove(checked, found, low, high, eps, seconds)
 
 
 def _seconds(time_limit: float | None, proving: bool) -> float:

@@ -34,7 +34,7 @@ class Items(NamedTuple):
 VARIANCE, POWER_SPREAD, NORM_SPREAD = range(3)
 
 
-@inlined
+@scalar
 def rounding(terms: int) -> float:
     """Over twice the relative error of a short formula around a sum of this many terms."""
     return (terms + 10) * 2.0**-52
@@ -170,9 +170,11 @@ def _widen_for_clusters(items: Items, cell: Floats, table: Floats) -> None:
     for i in range(len(variance)):
         norm = math.sqrt(norms[i])
         width = math.sqrt(variance[i] + error * norms[i])
-        inverse = 1.0 / max(distance[i] - reach - half_a * norm, 1e-50)
+        least = max(distance[i] - reach - half_a * norm, 1e-50)
+        inverse, height = 1.0 / least, most_a * width
+        ceiling = width * height / (least + math.sqrt(max(least * least - height * height, 0.0)))
         spread = (abs(share) * powers[i] + rest_a * spreads[i] + 2.0 * rest_u * width) * inverse
-        below = 0.5 * min(0.5 * most_a * spread * spread * inverse, width)
+        below = 0.5 * min(0.5 * most_a * spread * spread * inverse, ceiling, width)
         value[i] -= below
         slack[i] += below + norm * (error + min(error * norm * most_a * inverse, root_error))
 

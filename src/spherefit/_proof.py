@@ -1,0 +1,121 @@
+"""The proof for the median and least-squares spheres: on clusters while they serve, then points."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ._branching import Clock, Search, exact_items, rounding_distance
+from ._clusters import cluster
+from ._cost import measure
+from ._descent import descend
+from ._kernels import solve as slots
+from ._kernels.cells import Items, rounding
+from ._kernels.cloud import lift
+from ._kernels.clusters import Mesh
+from ._kernels.jit import Floats
+from ._kernels.model import Goal
+from ._kernels.relaxation import SQUARES, SUM, Problem
+from ._kernels.sphere import from_center
+from ._optimum import lift_all, take_survey
+from ._points import Points
+from ._result import Fit
+
+_FEW = 4096  # points that are not worth clustering
+_MAX_VALUES = 2**25  # coordinates that may be held in memory at once, in several copies
+_REACH = 0.05
+
+
+class _Proof:
+    """A search, and the best fit known, in users' units, that it tries to rule out beating."""
+
+    def __init__(self, points: Points, found: Fit, low: float, high: float, eps: float) -> None:
+        self.points, self.found, self.radii, self.eps = points, found, (low, high), eps
+        self.squared = found.objective == "least-squares"
+        if points.n <= _FEW:
+            self.cloud, self.frame, _ = lift_all(points)
+        else:
+            sample = take_survey(points, 256, 0, peel=False)
+            self.cloud, self.frame, _ = lift_all(Points(sample.points, sample.weights))
+        self.scale, self.mass = float(self.frame[-1]), float(self.cloud[-1].sum())
+        bounds = low / self.scale, high / self.scale
+        self.goal = Goal(self.squared, *bounds, math.inf)
+        self.sphere = np.empty(points.d + 2)
+        from_center(found.center.copy(), found.radius, self.frame, self.sphere)
+        # A little of the gap is kept for the rounding of a better sphere into users' units.
+        ratio = (1 + 0.98 * eps) ** (-0.5 if self.squared else -1)
+        problem = Problem(SQUARES if self.squared else SUM, *bounds)
+        self.search = Search(problem, ratio, self.sphere, self._norm(found.cost))
+
+    def _norm(self, cost: float) -> float:
+        return (math.sqrt(cost) if self.squared else cost) / self.scale
+
+    def lower_bound(self) -> float:
+        norm = self.search.lower_bound() * self.scale * (1 - rounding(0))
+        return min(norm**2 if self.squared else norm, self.found.cost)
+
+    def costs_nothing(self) -> bool:
+        gap = rounding_distance(self.found.center, min(self.found.radius, 1e3 * self.scale))
+        return self.found.cost <= self.mass * (gap**2 if self.squared else gap)
+
+    def levels(self) -> Iterator[Items]:
+        """Ever finer clusters around the best sphere, and at last the points themselves."""
+        points = self.points
+        if points.n <= _FEW:
+            yield exact_items(self.cloud)
+            return
+        # Layers this thin lose about a third of eps; squares also need them thinner than the noise.
+        layers = min(1.3 / math.sqrt(self.eps), 64.0)
+        if self.squared:
+            layers /= math.sqrt(min(self._norm(self.found.cost) / math.sqrt(self.mass), 1.0))
+        mesh, most = Mesh(0.5, layers), min(points.n // 16, _MAX_VALUES // (512 * points.d))
+        items = cluster(points, self.frame, self.sphere, Mesh(1.0, 6.0))
+        yield items
+        for _ in range(8):
+            if items.cloud.shape[1] > most:
+                break
+            items = cluster(points, self.frame, self.sphere, mesh)
+            yield items
+            mesh = Mesh(mesh.side / 2, mesh.layers * 2)
+        if points.n * points.d <= _MAX_VALUES:
+            yield exact_items(lift(*points.rows(), self.frame)[0])
+
+    def try_sphere(self, start: Floats) -> None:
+        """Descend from there on all the points, and keep the result if it is better."""
+        sphere, report = start.copy(), np.empty(self.points.d + slots.REPORT_EXTRAS)
+        _, stop = descend(self.points, self.frame, sphere, self.goal, _REACH)
+        slots.report_sphere(sphere, stop, self.frame, *self.radii, report)
+        center, radius = report[: self.points.d], float(report[slots.RADIUS])
+        cost, _ = measure(self.points, center, radius, self.squared)
+        if cost < self.found.cost and radius >= self.radii[0]:
+            self.found = replace(self.found, center=center, radius=radius, cost=cost)
+            self.sphere = sphere
+            self.search.beat(self._norm(cost))
+
+    def run(self, clock: Clock) -> None:
+        search = self.search
+        for items in self.levels():
+            search.reopen()
+            running, tried = True, search.seen
+            while running:
+                running = search.advance(items, clock)
+                # Clusters flatter every sphere, so only their last word is worth a descent.
+                trusted = not items.error or (search.open and not running)
+                if trusted and search.seen < tried * (1 - 1e-9):
+                    self.try_sphere(search.best)
+                    tried = search.seen
+            if not search.open or not search.finished() or clock.expired():
+                return
+
+
+def prove(
+    points: Points, found: Fit, low: float, high: float, eps: float, time_limit: float
+) -> Fit:
+    """`found`, or a better fit, with a lower bound on the cost of every sphere."""
+    proof = _Proof(points, found, low, high, eps)
+    if not proof.costs_nothing():
+        proof.run(Clock(time_limit))
+    bound = proof.lower_bound()
+    closed = proof.found.cost <= (1 + eps) * bound or proof.costs_nothing()
+    return replace(proof.found, lower_bound=bound, stop="proved" if closed else "gap-open")
