@@ -11,7 +11,7 @@ from spherefit import simulate_sphere
 from spherefit._branching import exact_items
 from spherefit._clusters import cluster
 from spherefit._kernels.branching import first_cells
-from spherefit._kernels.cells import NEAR, SLACK, VALUE, linearise, linearise_origin, new_table
+from spherefit._kernels.cells import NEAR, SLACK, VALUE, linearise, linearise_origin, new_table, tilt
 from spherefit._kernels.clusters import Mesh
 from spherefit._kernels.relaxation import GREATEST, SQUARES, SUM, Problem, new_workspace, relax
 from spherefit._kernels.sphere import from_center
@@ -54,9 +54,14 @@ def origin_distances(cell, u, a):
         return np.sqrt((u**2).sum(axis=1)) / a * (cell[1, -1] != 0)
 
 
+def stretches(cell, places):
+    return 1 + places @ [tilt(cell, j) for j in range(places.shape[1])]
+
+
 def model_errors(items, cell, places, true):
     table = new_table(items)
     linearise(items, cell, table)
+    true = true * stretches(cell, places)[:, None]
     return np.abs(true - table[VALUE] - places @ table[: places.shape[1]]) / table[SLACK]
 
 
@@ -111,7 +116,7 @@ def test_the_origins_distance_stays_within_its_bounds():
         cell = random_cell(rng, 3, rng.integers(20))
         least, most = linearise_origin(cell, slopes)
         places, u, a = sample_cell(rng, cell, 30)
-        rest = origin_distances(cell, u, a) - places @ slopes
+        rest = origin_distances(cell, u, a) * stretches(cell, places) - places @ slopes
         assert least * (1 - 1e-14) <= rest.min()
         assert rest.max() <= most * (1 + 1e-14)
 

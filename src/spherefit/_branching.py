@@ -8,13 +8,39 @@ import numpy as np
 from ._kernels import branching as slots
 from ._kernels.branching import BOUND, KEY, branch, first_cells
 from ._kernels.cells import Items
+from ._kernels.cloud import lift
 from ._kernels.jit import Floats
 from ._kernels.relaxation import Problem
+from ._optimum import lift_all
+from ._points import Points
 
 DEFAULT_TIME_LIMIT = 30.0
 _SLICE = 2**22  # items times cells times dimensions: some hundredths of a second
 _MAX_BYTES = 2**29  # of open cells
 _NO_SPREAD = np.empty((3, 0))
+
+
+def lift_evenly(points: Points) -> tuple[Floats, Floats]:
+    """A cloud and its frame, centred with more care than usual: that halves the cells needed."""
+    cloud, frame, _ = lift_all(points)
+    d = points.d
+    pulls = cloud[-1] / np.sqrt(1.0 + cloud[d])
+    if pulls.any():
+        means = cloud[: d + 2] @ pulls
+        middle = means[:d] / means[-1]
+        sizes = np.sqrt(np.abs(cloud[d] - 2.0 * middle @ cloud[:d] + middle @ middle))
+        frame[:d] += frame[d] * middle
+        frame[d] *= max(1.5 * (sizes @ pulls) / means[-1], 0.25)
+    return lift(*points.rows(), frame)[0], frame
+
+
+def widen(sphere: Floats, frame: Floats, extent: float) -> tuple[Floats, Floats]:
+    """The sphere in a frame that reaches far points, so that it does not pass for flat too soon."""
+    sphere, frame, extent = sphere.copy(), frame.copy(), max(extent, 1.0)
+    sphere[-2] *= extent
+    sphere[-1] /= extent
+    frame[-1] *= extent
+    return sphere, frame
 
 
 def exact_items(cloud: Floats) -> Items:
@@ -86,6 +112,6 @@ class Search:
         return float(bounds.min(initial=self.ledger[slots.CLOSED]))
 
 
-def rounding_distance(center: Floats, radius: float) -> float:
-    """A distance that cannot be told from zero, for a sphere given in floats."""
-    return 2.0**-50 * (radius + math.hypot(*center))
+def negligible(frame: Floats, radius: float) -> float:
+    """A distance that the rounding of the points, and of a sphere that is not flat, can explain."""
+    return 2.0**-50 * (math.hypot(*frame) + min(radius, 1e3 * float(frame[-1])))

@@ -6,19 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ._branching import Clock, Search, exact_items, rounding_distance
+from ._branching import Clock, Search, exact_items, lift_evenly, negligible, widen
 from ._clusters import cluster
 from ._cost import measure
 from ._descent import descend
-from ._kernels import solve as slots
 from ._kernels.cells import Items, rounding
 from ._kernels.cloud import lift
 from ._kernels.clusters import Mesh
 from ._kernels.jit import Floats
 from ._kernels.model import Goal
 from ._kernels.relaxation import SQUARES, SUM, Problem
-from ._kernels.sphere import from_center
-from ._optimum import lift_all, take_survey
+from ._kernels.sphere import from_center, to_center
+from ._optimum import take_survey
 from ._points import Points
 from ._result import Fit
 
@@ -34,10 +33,10 @@ class _Proof:
         self.points, self.found, self.radii, self.eps = points, found, (low, high), eps
         self.squared = found.objective == "least-squares"
         if points.n <= _FEW:
-            self.cloud, self.frame, _ = lift_all(points)
+            self.cloud, self.frame = lift_evenly(points)
         else:
             sample = take_survey(points, 256, 0, peel=False)
-            self.cloud, self.frame, _ = lift_all(Points(sample.points, sample.weights))
+            self.cloud, self.frame = lift_evenly(Points(sample.points, sample.weights))
         self.scale, self.mass = float(self.frame[-1]), float(self.cloud[-1].sum())
         bounds = low / self.scale, high / self.scale
         self.goal = Goal(self.squared, *bounds, math.inf)
@@ -56,7 +55,7 @@ class _Proof:
         return min(norm**2 if self.squared else norm, self.found.cost)
 
     def costs_nothing(self) -> bool:
-        gap = rounding_distance(self.found.center, min(self.found.radius, 1e3 * self.scale))
+        gap = negligible(self.frame, self.found.radius)
         return self.found.cost <= self.mass * (gap**2 if self.squared else gap)
 
     def levels(self) -> Iterator[Items]:
@@ -69,8 +68,8 @@ class _Proof:
         layers = min(1.3 / math.sqrt(self.eps), 64.0)
         if self.squared:
             layers /= math.sqrt(min(self._norm(self.found.cost) / math.sqrt(self.mass), 1.0))
-        mesh, most = Mesh(0.5, layers), min(points.n // 16, _MAX_VALUES // (512 * points.d))
-        items = cluster(points, self.frame, self.sphere, Mesh(1.0, 6.0))
+        mesh, most = Mesh(0.35, layers), min(points.n // 16, _MAX_VALUES // (512 * points.d))
+        items = cluster(points, self.frame, self.sphere, Mesh(0.8, 5.0))
         yield items
         for _ in range(8):
             if items.cloud.shape[1] > most:
@@ -81,17 +80,18 @@ class _Proof:
         if points.n * points.d <= _MAX_VALUES:
             yield exact_items(lift(*points.rows(), self.frame)[0])
 
-    def try_sphere(self, start: Floats) -> None:
-        """Descend from there on all the points, and keep the result if it is better."""
-        sphere, report = start.copy(), np.empty(self.points.d + slots.REPORT_EXTRAS)
-        _, stop = descend(self.points, self.frame, sphere, self.goal, _REACH)
-        slots.report_sphere(sphere, stop, self.frame, *self.radii, report)
-        center, radius = report[: self.points.d], float(report[slots.RADIUS])
+    def adopt(self, sphere: Floats) -> bool:
+        """Keep the sphere if, on all the points, it is better than the best known."""
+        center, (low, high) = np.empty(self.points.d), self.radii
+        extent = math.sqrt(self.cloud[-3] @ self.cloud[-1] / self.mass)
+        radius = min(max(to_center(*widen(sphere, self.frame, extent), center), low), high)
         cost, _ = measure(self.points, center, radius, self.squared)
-        if cost < self.found.cost and radius >= self.radii[0]:
-            self.found = replace(self.found, center=center, radius=radius, cost=cost)
-            self.sphere = sphere
-            self.search.beat(self._norm(cost))
+        if not cost < self.found.cost:
+            return False
+        self.found = replace(self.found, center=center, radius=radius, cost=cost)
+        self.sphere = sphere.copy()
+        self.search.beat(self._norm(cost))
+        return True
 
     def run(self, clock: Clock) -> None:
         search = self.search
@@ -100,11 +100,11 @@ class _Proof:
             running, tried = True, search.seen
             while running:
                 running = search.advance(items, clock)
-                # Clusters flatter every sphere, so only their last word is worth a descent.
-                trusted = not items.error or (search.open and not running)
-                if trusted and search.seen < tried * (1 - 1e-9):
-                    self.try_sphere(search.best)
-                    tried = search.seen
+                if search.seen < tried * (1 - 1e-12) and self.adopt(search.best):
+                    sphere = search.best.copy()
+                    descend(self.points, self.frame, sphere, self.goal, _REACH)
+                    self.adopt(sphere)
+                tried = search.seen
             if not search.open or not search.finished() or clock.expired():
                 return
 

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._branching import DEFAULT_TIME_LIMIT, Clock, Search, exact_items, rounding_distance
+from ._branching import DEFAULT_TIME_LIMIT, Clock, Search, exact_items, lift_evenly, negligible, widen
 from ._degeneracy import check_rank, require_enough
 from ._kernels.branching import polish
-from ._kernels.cloud import UNUSABLE, choose_frame, lift
+from ._kernels.cloud import UNUSABLE
 from ._kernels.extremes import extremes, rows_beyond
 from ._kernels.jit import Floats, Ints
 from ._kernels.relaxation import GREATEST, Problem
 from ._kernels.solve import relative_thickness
 from ._kernels.sphere import FLAT_RADIUS, from_center, to_center
-from ._points import UNWEIGHTED, Points, for_kernel
+from ._points import Points
 from ._result import Fit, Stop
 from .errors import InputError
 
@@ -105,12 +105,7 @@ def _first_rows(points: Points) -> Ints:
 
 
 def _lift_rows(points: Points, rows: Ints) -> tuple[Floats, Floats]:
-    chosen = for_kernel(points.array[rows])
-    frame = choose_frame(chosen, UNWEIGHTED)
-    cloud, missing = lift(chosen, UNWEIGHTED, frame)
-    if missing == UNUSABLE:
-        points.refuse_values()
-    return cloud, frame
+    return lift_evenly(Points(points.array[rows]))
 
 
 class _Subset:
@@ -120,6 +115,8 @@ class _Subset:
         self.rows = rows
         cloud, self.frame = _lift_rows(points, rows)
         self.items, self.scale = exact_items(cloud), float(self.frame[-1])
+        self.extent = max(math.sqrt(cloud[points.d].max()), 1.0)
+        self.flat_radius = FLAT_RADIUS * (self.scale * self.extent)
         self.problem = Problem(GREATEST, low / self.scale, high / self.scale)
         self.sphere, self.cost = np.empty(points.d + 2), math.inf
 
@@ -140,7 +137,7 @@ class _Subset:
 
     def ball(self) -> tuple[Floats, float]:
         center = np.empty(len(self.frame) - 1)
-        return center, to_center(self.sphere, self.frame, center)
+        return center, to_center(*widen(self.sphere, self.frame, self.extent), center)
 
 
 def find_thinnest(
@@ -152,7 +149,7 @@ def find_thinnest(
 ) -> Annulus:
     """The globally thinnest annulus whose middle radius is in [low, high]."""
     subset, clock = _Subset(points, _first_rows(points), low, high), Clock(time_limit)
-    if low >= FLAT_RADIUS * subset.scale:
+    if low >= subset.flat_radius:
         raise InputError(f"a radius of {low:g} is too large to tell from flat at the points' size")
     center, radius = subset.frame[:-1].copy(), min(max(subset.scale, low), high)
     center[0] += max(radius - subset.scale, 0.0)
@@ -175,17 +172,17 @@ def find_thinnest(
             if subset.cost == cost:
                 break
 
-    flat = radius >= FLAT_RADIUS * subset.scale
+    flat = radius >= subset.flat_radius
     nearest, farthest = float(scan.distances.min()), float(scan.distances.max())
     radius = min(max(0.5 * (nearest + farthest), low), high)
     cost = max(farthest - radius, radius - nearest)
-    noise = rounding_distance(center, radius)
+    noise = negligible(subset.frame, radius)
     stop: Stop = "flat" if flat else "radius-bound" if radius in (low, high) else "converged"
     if eps is not None:
         stop = "proved" if cost <= (1 + eps) * bound or cost <= noise else "gap-open"
     elif not finished:
         stop = "gap-open"
-    clear = cost * (1 - 1e-7) - 4 * noise
+    clear = cost * (1 - 1e-7) - 4 * noise - 2.0**-49 * radius
     return Annulus(
         center,
         radius,

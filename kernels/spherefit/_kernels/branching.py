@@ -103,7 +103,7 @@ def branch(
             ledger[SEEN] = cost
             ledger[COST] = min(ledger[COST], cost) if exact else ledger[COST]
             copy(sphere, best)
-        too_coarse = not exact and relaxed.loss <= 0.1 * (ledger[COST] - relaxed.value)
+        too_coarse = not exact and relaxed.loss <= 0.35 * (ledger[COST] - relaxed.value)
         too_small = cell[1, axis] <= 2.0**-48 * abs(cell[0, axis])
         if too_coarse or too_small or relaxed.loss <= 0.5 * relaxed.noise:
             cell[2, KEY] = math.inf

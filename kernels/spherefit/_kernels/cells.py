@@ -4,7 +4,8 @@ A centre is u / a, with a = 0 at infinity. A *cell* is a (2, d + 1) array: the m
 of (u, a), and its half-widths. One coordinate is fixed: a = 1 in the *near* cube, u_j = +-1 in
 the 2d *far* charts around it. A place in the cell is y in [-1, 1]^d, where y_j moves u_j, or a
 if u_j is fixed. A point's *offset* is its distance from the centre, less (in a far chart) the
-origin's, so it stays finite. docs/proof.md derives the bounds.
+origin's, so it stays finite. Times the *stretch*, 1 + tilt . y, which undoes the perspective of
+a far chart, it is nearly linear in y. docs/proof.md derives the bounds.
 """
 
 import math
@@ -18,7 +19,7 @@ from .linalg import dot
 NEAR = 2.0  # half the side of the near cube, in the frame; a power of two, so cells tile exactly
 
 # A *table* has one column per point: d slopes, the radius's slope, and then these rows.
-# Throughout the cell, |offset - VALUE - slopes . y| <= SLACK.
+# Throughout the cell, |stretch * offset - VALUE - slopes . y| <= SLACK.
 VALUE, SLACK, _DISTANCE, SPARE, SCRATCH = range(-5, 0)
 
 
@@ -57,12 +58,18 @@ def length(vector: Floats) -> float:
 
 
 @scalar
-def _turn(cell: Floats) -> tuple[float, float]:
-    """Bounds on the linear and the remaining change of |u| over a far cell."""
-    size, linear = length(cell[0]), 0.0
+def tilt(cell: Floats, j: int) -> float:
+    """The slope along y_j of |u|, relative to |u|; zero in the near cube."""
+    return 0.0 if is_near(cell) else cell[0, j] * cell[1, j] / dot(cell[0, :-1], cell[0])
+
+
+@scalar
+def most_tilt(cell: Floats) -> float:
+    """The greatest |tilt . y|, which is below 1."""
+    total = 0.0
     for j in range(cell.shape[1] - 1):
-        linear += abs(cell[0, j]) * cell[1, j] / size
-    return linear, length(cell[1]) ** 2 / (2.0 * size)
+        total += abs(tilt(cell, j))
+    return total
 
 
 @leaf
@@ -128,28 +135,31 @@ def _model_far(cloud: Floats, cell: Floats, table: Floats) -> None:
     d, size = cell.shape[1] - 1, length(cell[0])
     _slopes_far(cloud, cell, table)
     norms, distance, value, slack = cloud[d], table[_DISTANCE], table[VALUE], table[SLACK]
-    factor, (turn, curve), error = table[SPARE], _turn(cell), rounding(d)
+    factor, base, beta, error = table[SPARE], table[SCRATCH], most_tilt(cell), rounding(d)
+    curve = length(cell[1]) ** 2 / (2.0 * size)  # how far |u| can rise above its tangent
     a, half_a = cell[0, d], cell[1, d]
     travel = 2.0 * (length(cell[1]) + size * half_a / a) / (a - half_a)
     for i in range(len(value)):
         offset, norm, inverse = value[i], math.sqrt(norms[i]), 1.0 / distance[i]
-        drift = turn + curve + abs(offset) * half_a
+        drift = curve + abs(offset) * half_a
         power = factor[i] + 2.0 * abs(offset) * curve + 1e-200
-        least = max(distance[i] - drift, 0.0)
+        least = max(distance[i] - drift - size * beta, 0.0)
         least += math.sqrt(max(least * least - (a + half_a) * power, 0.0))
         move = min(power / least, travel, norm + abs(offset))
         bow = 0.25 * (a + half_a) * move * move
-        linear = (move * drift + bow + 0.5 * abs(offset) * curve) * inverse
+        linear = (move * (drift + abs(offset) * a * beta) + bow + 0.5 * abs(offset) * curve) * inverse
         linear += error * norm * size * inverse * (2.0 + size * inverse)
         low, high = max(offset - move, -norm), min(offset + move, norm)
-        smooth = linear < 0.5 * (high - low)
-        value[i] = offset - (bow + 0.5 * offset * curve) * inverse if smooth else 0.5 * (low + high)
-        slack[i] = linear if smooth else 0.5 * (high - low)
+        constant = 0.5 * (high - low) * (1.0 + beta)
+        smooth = linear < constant
+        base[i] = offset if smooth else 0.5 * (low + high)
+        value[i] = base[i] - ((bow + 0.5 * offset * curve) * inverse if smooth else 0.0)
+        slack[i] = linear if smooth else constant
         factor[i] = 0.5 * inverse if smooth else 0.0
     for j in range(d):
-        slope = table[j]
+        slope, lean = table[j], tilt(cell, j)
         for i in range(len(value)):
-            slope[i] *= factor[i]
+            slope[i] = slope[i] * factor[i] + base[i] * lean
 
 
 @leaf
@@ -167,6 +177,7 @@ def _widen_for_clusters(items: Items, cell: Floats, table: Floats) -> None:
     spreads, norms, error = items.spread[NORM_SPREAD], items.cloud[d], items.error
     distance, value, slack = table[_DISTANCE], table[VALUE], table[SLACK]
     half_a, most_a, root_error = cell[1, d], cell[0, d] + cell[1, d], math.sqrt(error)
+    stretch = 1.0 + most_tilt(cell)
     for i in range(len(variance)):
         norm = math.sqrt(norms[i])
         width = math.sqrt(variance[i] + error * norms[i])
@@ -175,8 +186,9 @@ def _widen_for_clusters(items: Items, cell: Floats, table: Floats) -> None:
         ceiling = width * height / (least + math.sqrt(max(least * least - height * height, 0.0)))
         spread = (abs(share) * powers[i] + rest_a * spreads[i] + 2.0 * rest_u * width) * inverse
         below = 0.5 * min(0.5 * most_a * spread * spread * inverse, ceiling, width)
-        value[i] -= below
-        slack[i] += below + norm * (error + min(error * norm * most_a * inverse, root_error))
+        noise = norm * (error + min(error * norm * most_a * inverse, root_error))
+        value[i] -= stretch * below
+        slack[i] += stretch * (below + noise)
 
 
 @leaf
@@ -190,7 +202,7 @@ def linearise(items: Items, cell: Floats, table: Floats) -> tuple[float, float]:
         _model_far(cloud, cell, table)
     weights, norms, slack = cloud[d + 2], cloud[d], table[SLACK]
     shared = length(cell[0]) + length(cell[1]) if is_near(cell) else 0.0
-    error, loss, noise = rounding(d) * (1.0 if is_near(cell) else 3.0), 0.0, 0.0
+    error, loss, noise = rounding(d) * (1.0 if is_near(cell) else 3.0 + 3.0 * most_tilt(cell)), 0.0, 0.0
     for i in range(len(slack)):
         allowance = error * (math.sqrt(norms[i]) + shared + slack[i])
         loss += weights[i] * slack[i]
@@ -202,21 +214,20 @@ def linearise(items: Items, cell: Floats, table: Floats) -> tuple[float, float]:
 
 @scalar
 def linearise_origin(cell: Floats, slopes: Floats) -> tuple[float, float]:
-    """Bound distance minus offset between two values plus slopes . y."""
+    """Bound stretch * (distance - offset) between two values plus slopes . y."""
     d = cell.shape[1] - 1
-    for j in range(d):
-        slopes[j] = 0.0
-    if is_near(cell):
-        return 0.0, 0.0
-    size, a, (turn, curve) = length(cell[0]), cell[0, d], _turn(cell)
-    alpha, beta = cell[1, d] / a, turn / size
+    size, a, beta = length(cell[0]), cell[0, d], most_tilt(cell)
+    alpha, distance = cell[1, d] / a, 0.0 if is_near(cell) else size / a
     if alpha == 1.0:  # the cell reaches infinity
-        return (size - turn) / (2.0 * a), math.inf
+        least = 0.5 * distance * (1.0 - beta)
+        for j in range(d):
+            slopes[j] = least * tilt(cell, j)
+        return least, math.inf
     for j in range(d):
-        slopes[j] = (cell[0, j] * cell[1, j] / size if cell[1, j] else -size * alpha) / a
-    below = 0.25 * beta * beta / max(1.0 - beta, 0.0)
-    above = (alpha * (alpha + beta) + curve / size) / (1.0 - alpha)
-    return size / a * (1.0 - below), size / a * (1.0 + above)
+        slopes[j] = distance * (2.0 * tilt(cell, j) if cell[1, j] else -alpha)
+    curve = 0.0 if is_near(cell) else 0.5 * (length(cell[1]) / size) ** 2
+    above = ((alpha + beta) ** 2 + curve * (1.0 + beta)) / (1.0 - alpha)
+    return distance, distance * (1.0 + above)
 
 
 @leaf
@@ -238,14 +249,15 @@ def widest_axis(cloud: Floats, cell: Floats, table: Floats) -> int:
 
 @scalar
 def sphere_at(cell: Floats, place: Floats, low: float, high: float, sphere: Floats) -> bool:
-    """Write the sphere at (y, offset) with its radius moved into bounds; False if there is none."""
+    """Write the sphere at (y, stretched offset), its radius moved into bounds; False if none."""
     d = cell.shape[1] - 1
-    a, offset = cell[0, d], place[d]
+    a, stretch = cell[0, d], 1.0
     for j in range(d):
         sphere[j] = cell[0, j] + cell[1, j] * place[j]
         a += 0.0 if cell[1, j] else cell[1, d] * place[j]
+        stretch += tilt(cell, j) * place[j]
     a, size = max(a, 1e-100), math.sqrt(dot(sphere[:d], sphere))
-    offset -= size if is_near(cell) else 0.0
+    offset = place[d] / stretch - (size if is_near(cell) else 0.0)
     offset = min(max(offset, low - size / a), high - size / a)
     scale = size + a * offset
     for j in range(d):

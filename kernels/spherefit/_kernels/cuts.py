@@ -108,4 +108,4 @@ def certified(programme: Programme) -> float:
         else:
             bound += total if j > m else -abs(total)
     bound = (bound - rounding(2 * m) * size) / mass
-    return bound if 0.0 < bound < math.inf else 0.0
+    return bound if bound < math.inf else -math.inf

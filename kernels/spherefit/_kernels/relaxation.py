@@ -17,9 +17,11 @@ from .cells import (
     Items,
     linearise,
     linearise_origin,
+    most_tilt,
     new_table,
     rounding,
     sphere_at,
+    tilt,
 )
 from .cuts import Programme, begin, certified, new_programme, resume
 from .jit import Floats, kernel, leaf, scalar
@@ -27,7 +29,7 @@ from .linalg import add_sums, combine, copy, dot
 from .sphere import signed_distances
 
 SUM, SQUARES, GREATEST = range(3)
-_MEANS, _TRIAL, _BEST, _ORIGIN = range(4)
+_MEANS, _TRIAL, _BEST, _ORIGIN, _TILT = range(5)
 
 
 class Problem(NamedTuple):
@@ -56,7 +58,7 @@ class Relaxed(NamedTuple):
 def new_workspace(items: Items) -> Workspace:
     k = len(items.cloud) - 1
     mass = dot(items.cloud[k], items.cloud[k - 1])
-    return Workspace(new_table(items), new_programme(k - 1, 12 * k), np.zeros((4, k)), mass)
+    return Workspace(new_table(items), new_programme(k - 1, 12 * k), np.zeros((5, k)), mass)
 
 
 @leaf
@@ -155,19 +157,21 @@ def _constrain(problem: Problem, cell: Floats, work: Workspace) -> int:
     if problem.low == 0.0 and problem.high == math.inf:
         return count
     least, most = linearise_origin(cell, slopes)
-    slopes[m - 1] = size = 0.0
-    for j in range(m):
-        slopes[j] += means[j]
-        size += abs(slopes[j])
     for sign in (1.0, -1.0):
         limit, origin = (problem.high, least) if sign > 0.0 else (problem.low, most)
+        if limit == math.inf:
+            continue
+        size = 0.0
+        for j in range(m):
+            rows[count, j] = sign * (slopes[j] + means[j] - limit * work.vectors[_TILT, j])
+            size += abs(rows[count, j])
         excess = sign * (origin + means[m] - limit)
         excess -= rounding(m) * (abs(origin) + abs(means[m]) + limit + size)
         if excess > size:
             return 0
         if excess > -size:
             for j in range(m):
-                rows[count, j] = sign * slopes[j] / size
+                rows[count, j] /= size
                 trial[j] -= math.copysign(max(excess, 0.0) / size, rows[count, j])
             rows[count, m], rows[count, m + 1] = 0.0, excess / size
             count += 1
@@ -182,41 +186,45 @@ def relax(
 
     With an infinite target it finds the model's minimum.
     """
-    table, programme, trial, best = work.table, work.programme, work.vectors[1], work.vectors[2]
+    table, programme, trial, best = work.table, work.programme, work.vectors[_TRIAL], work.vectors[_BEST]
     rows, vertex, m = programme.rows, programme.vertex, len(trial) - 1
     weights, norm = items.cloud[m + 1], problem.norm
     unit = work.mass if norm == SUM else math.sqrt(work.mass) if norm == SQUARES else 1.0
     loss, noise = linearise(items, cell, table)
-    scale = unit * _centre(weights, work, cap / unit)
+    tilts, beta, level = work.vectors[_TILT], most_tilt(cell), min(target, cap)
+    scale = unit * _centre(weights, work, cap * (1.0 + beta) / unit)
     loss, noise = loss * unit / work.mass, noise * unit / work.mass
     for j in range(m + 1):
-        trial[j] = j == m
+        trial[j], tilts[j] = j == m, tilt(cell, j) if j < m - 1 else 0.0
     first = _constrain(problem, cell, work)
     if first == 0:
         return Relaxed(cap, math.inf, loss, noise)
     least, error = math.inf, 4.0 * rounding(len(weights))
     for count in range(first, len(rows)):
         cut = rows[count]
-        value = _evaluate(norm, weights, table, trial, cut)
+        # The cost is at least `level` wherever the model is at least `level` times the stretch.
+        value = _evaluate(norm, weights, table, trial, cut) - level * dot(tilts, trial)
         if value < least:
             least = value
             copy(trial, best)
         for j in range(m):
-            cut[j] /= scale
-        cut[m], cut[m + 1] = -1.0, value / scale * (1.0 - error) - error - dot(cut[:m], trial)
+            cut[j] = (cut[j] - level * tilts[j]) / scale
+        cut[m], cut[m + 1] = -1.0, value / scale - error * (1.0 + abs(value) / scale) - dot(cut[:m], trial)
         if count == first:
             begin(programme, first)
         resume(programme, count + 1, (1.0 + 1e-12) * target / scale)
-        bound = max(vertex[m] * scale, 0.0)
+        bound = vertex[m] * scale
         if bound >= target or least - bound <= 3.0 * error * (scale + least):
             break
-        if least - bound <= target - least < math.inf:
+        if least - max(bound, 0.0) <= target - least < math.inf:
             break
         # Plain cutting planes leap from corner to corner, which suits only a maximum.
         step = 1.0 if norm == GREATEST else 0.5
         for j in range(m):
             trial[j] = best[j] + step * (min(max(vertex[j], -1.0), 1.0) - best[j])
-    return Relaxed(min(certified(programme) * scale, cap), least, loss, noise)
+    surplus = certified(programme) * scale - level
+    bound = level + surplus / (1.0 + math.copysign(beta, surplus))
+    return Relaxed(min(max(bound, 0.0), cap), least, loss, noise)
 
 
 @scalar
