@@ -5,16 +5,24 @@ import math
 
 import numpy as np
 import pytest
+from spherefit._kernels.branching import first_cells
+from spherefit._kernels.cells import (
+    NEAR,
+    SLACK,
+    VALUE,
+    linearise,
+    linearise_origin,
+    new_table,
+    tilt,
+)
+from spherefit._kernels.clusters import Mesh
+from spherefit._kernels.relaxation import GREATEST, SQUARES, SUM, Problem, new_workspace, relax
+from spherefit._kernels.sphere import from_center
 
 from families import seeded_set
 from spherefit import simulate_sphere
 from spherefit._branching import exact_items
 from spherefit._clusters import cluster
-from spherefit._kernels.branching import first_cells
-from spherefit._kernels.cells import NEAR, SLACK, VALUE, linearise, linearise_origin, new_table, tilt
-from spherefit._kernels.clusters import Mesh
-from spherefit._kernels.relaxation import GREATEST, SQUARES, SUM, Problem, new_workspace, relax
-from spherefit._kernels.sphere import from_center
 from spherefit._optimum import lift_all
 from spherefit._points import Points
 

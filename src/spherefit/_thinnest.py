@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._branching import DEFAULT_TIME_LIMIT, Clock, Search, exact_items, lift_evenly, negligible, widen
+from ._branching import (
+    DEFAULT_TIME_LIMIT,
+    Clock,
+    Search,
+    exact_items,
+    lift_evenly,
+    negligible,
+    widen,
+)
 from ._degeneracy import check_rank, require_enough
 from ._kernels.branching import polish
 from ._kernels.cloud import UNUSABLE

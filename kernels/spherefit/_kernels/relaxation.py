@@ -186,7 +186,12 @@ def relax(
 
     With an infinite target it finds the model's minimum.
     """
-    table, programme, trial, best = work.table, work.programme, work.vectors[_TRIAL], work.vectors[_BEST]
+    table, programme, trial, best = (
+        work.table,
+        work.programme,
+        work.vectors[_TRIAL],
+        work.vectors[_BEST],
+    )
     rows, vertex, m = programme.rows, programme.vertex, len(trial) - 1
     weights, norm = items.cloud[m + 1], problem.norm
     unit = work.mass if norm == SUM else math.sqrt(work.mass) if norm == SQUARES else 1.0
@@ -209,7 +214,10 @@ def relax(
             copy(trial, best)
         for j in range(m):
             cut[j] = (cut[j] - level * tilts[j]) / scale
-        cut[m], cut[m + 1] = -1.0, value / scale - error * (1.0 + abs(value) / scale) - dot(cut[:m], trial)
+        cut[m], cut[m + 1] = (
+            -1.0,
+            value / scale - error * (1.0 + abs(value) / scale) - dot(cut[:m], trial),
+        )
         if count == first:
             begin(programme, first)
         resume(programme, count + 1, (1.0 + 1e-12) * target / scale)
