@@ -264,7 +264,7 @@ def _is_round(address: int) -> bool:
             previous = gaps[i]
     roughness = math.sqrt(0.5 * jumps / (ball.inliers - 1)) * ball.radius
     # Neighbouring beams share some noise, the more so the denser they are.
-    return bool(ball.rms <= (1.5 + 0.02 * ball.inliers) * roughness + FINEST * ball.radius)
+    return bool(ball.rms <= min(1.5 + 0.02 * ball.inliers, 4.0) * roughness + FINEST * ball.radius)
 
 
 @scalar

@@ -53,11 +53,16 @@ def _images() -> None:
         sf.detect_in_image([[x * x + y * y < 99 for x in range(-16, 16)] for y in range(-16, 16)])
 
 
+def _tracking() -> None:
+    sf.Tracker(range(16)).track([range(16)])
+
+
 # Each step calls a feature in every way that compiles something new.
 _STEPS: dict[str, Callable[[], None]] = {
     "fit": _fits,
     "proofs and other objectives": _other_fits,
     "detect": _detection,
+    "track": _tracking,
     "coreset": _coresets,
     "images": _images,
 }

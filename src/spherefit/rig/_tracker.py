@@ -63,7 +63,8 @@ class Tracker:
 
     Examples
     --------
-    >>> drop = sf.rig.simulate_drop()
+    >>> from spherefit.rig import simulate_drop
+    >>> drop = simulate_drop()
     >>> tracker = sf.Tracker(drop.x, radius=drop.radius)
     >>> for depths, time in zip(drop.frames, drop.times):
     ...     ball = tracker.update(depths, time)
