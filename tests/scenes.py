@@ -110,6 +110,18 @@ def _wavy(rng, n, d, noise):
     return points
 
 
+def _torus(rng, n, noise):
+    around, across = rng.uniform(0, 2 * np.pi, (2, n))
+    reach = 1 + 0.3 * np.cos(across)
+    surface = np.c_[reach * np.cos(around), reach * np.sin(around), 0.3 * np.sin(across)]
+    return rng.normal(surface, noise)
+
+
+def _cone(rng, n, noise):
+    rim = cylinder(rng, n, [0, 0, 1.5], 1, 0, 0)
+    return rng.normal(rim * np.sqrt(rng.random((n, 1))), noise)
+
+
 def _clumps(rng, n, d, noise):
     return rng.normal(size=(d + 1, d))[rng.integers(d + 1, size=n)] + rng.normal(0, noise, (n, d))
 
@@ -133,6 +145,7 @@ WITH_SPHERES = {
     "90% clutter": in_clutter,
     "90% clutter in 2D": lambda rng, n, noise: in_clutter(rng, n, noise, d=2),
     "50% clutter in 5D": lambda rng, n, noise: in_clutter(rng, n, noise, 0.5, 5),
+    "scanner station": lambda rng, n, noise: station(rng, 10 * n, noise),
     "touching": touching,
     "touching in 2D": lambda rng, n, noise: touching(rng, n, noise, 2),
     "concentric": concentric,
@@ -152,9 +165,9 @@ WITHOUT_SPHERES = {
     "steps": _steps,
     "pipe": lambda rng, n, noise: cylinder(rng, n, [0, 0, 0], 0.5, 4, noise),
     "half a drum": lambda rng, n, noise: cylinder(rng, n, [0, 0, 0], 1, 1.5, noise, 0.5),
-    "ring in 3D": lambda rng, n, noise: (
-        facet(rng, n, 0, [[0, 0, 0]], noise) + cylinder(rng, n, [0, 0, 0], 1, 0, 0)
-    ),
+    "ring in 3D": lambda rng, n, noise: rng.normal(cylinder(rng, n, [0, 0, 0], 1, 0, 0), noise),
+    "torus": _torus,
+    "cone": _cone,
     "uniform": lambda rng, n, noise: rng.random((n, 3)),
     "uniform in 2D": lambda rng, n, noise: rng.random((n, 2)),
     "uniform in 5D": lambda rng, n, noise: rng.random((n, 5)),

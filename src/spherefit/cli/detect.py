@@ -1,15 +1,27 @@
 """``spherefit detect``: the spheres among other things in each file."""
 
 import argparse
+from typing import TYPE_CHECKING
+
+import spherefit as sf
 
 from . import images, options, report, status
+
+if TYPE_CHECKING:
+    from ..io import Points
+    from .residuals import Columns
 
 _EXAMPLES = """
     spherefit detect scan.xyz
     spherefit detect profiles/*.csv --columns x,z --radius 5:25 -o balls.csv
     spherefit detect room.laz --radius 0.0725 --max-count all --json
+    spherefit detect scan.ply --inliers ball.csv --plot ball.png
     spherefit detect coins.png --overlay found.png
 """
+
+
+def _max_count(text: str) -> float | None:
+    return None if text == "all" else options.count(text)
 
 
 def register(commands: options.Commands) -> None:
@@ -26,40 +38,70 @@ def register(commands: options.Commands) -> None:
     )
     parser.add_argument(
         "--max-count",
-        type=lambda text: None if text == "all" else options.count(text),
+        type=_max_count,
         default=argparse.SUPPRESS,
         metavar="N|all",
         help="the most spheres to report from each file (default: 1)",
     )
     options.add_seed(parser)
     options.add_report(parser)
+    options.add_output(parser, "--inliers", help="write each sphere's points and their distances")
+    options.add_picture(parser, "--plot", help="draw the points and the spheres")
     images.add_options(parser)
 
 
-def _in_points(file: str, args: argparse.Namespace) -> list[report.Row]:
+def _inlier_table(cloud: "Points", found: list["sf.Fit"]) -> "Columns":
+    """A row for each inlier of each sphere. Points and spheres are counted from 0."""
     import numpy as np
 
-    import spherefit as sf
+    rows = [np.asarray(fit.inliers) for fit in found]
+    index = np.concatenate(rows)
+    table = {"sphere": np.repeat(np.arange(len(found)), list(map(len, rows))), "index": index}
+    table |= dict(zip(report.axis_names(len(cloud.columns)), cloud.points[index].T, strict=True))
+    gaps = [fit.residuals(cloud.points[own]) for fit, own in zip(found, rows, strict=True)]
+    return table | {"residual": np.concatenate(gaps)}
 
-    cloud = options.load_points(file, args)
-    found = sf.detect(
-        cloud.points,
-        radius=args.radius,
-        threshold=args.threshold,
-        max_count=getattr(args, "max_count", 1),
-        rng=args.seed,
-    )
-    return [
-        report.fields(fit, n_inliers=np.size(fit.inliers), columns=list(cloud.columns))
-        for fit in found
-    ]
+
+def _row(fit: "sf.Fit", cloud: "Points", listed: bool) -> report.Row:
+    assert fit.inliers is not None
+    more = {"inliers": fit.inliers} if listed else {}
+    return report.fields(fit, n_inliers=len(fit.inliers), columns=list(cloud.columns), **more)
 
 
 def _run(args: argparse.Namespace) -> int:
+    if args.plot and len(args.files) > 1:
+        raise status.UsageError("a picture shows one file: give one at a time")
+    if (args.plot or args.inliers) and any(images.is_image(file, args) for file in args.files):
+        raise status.UsageError("--plot and --inliers are for points; an image has --overlay")
+    tables: list[tuple[str, Columns]] = []
+
+    def in_points(file: str) -> list[report.Row]:
+        cloud, most = options.load_points(file, args), getattr(args, "max_count", 1)
+        found = sf.detect(
+            cloud.points,
+            radius=args.radius,
+            threshold=args.threshold,
+            max_count=most,
+            rng=args.seed,
+        )
+        if args.inliers and found:
+            tables.append((report.display_name(file), _inlier_table(cloud, found)))
+        if args.plot:
+            from .. import plot
+
+            plot.save_figure(plot.plot_fit(cloud.points, found), args.plot)
+        return [_row(fit, cloud, args.json and not args.output) for fit in found]
+
     def analyse(file: str) -> list[report.Row]:
-        rows = (images.in_image if images.is_image(file, args) else _in_points)(file, args)
+        rows = images.in_image(file, args) if images.is_image(file, args) else in_points(file)
         if not rows:
             status.say(f"{report.display_name(file)}: no sphere found")
         return rows
 
-    return report.report_files(args, analyse)
+    code = report.report_files(args, analyse)
+    if tables:
+        from .residuals import stack
+        from .tables import write_table
+
+        write_table(args.inliers, stack(tables))
+    return code
