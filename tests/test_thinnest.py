@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 
 import spherefit as sf
 from families import seeded_set, short_arc
+from spherefit.io import read_points
 
 
 def thinnest(points, **options):
@@ -116,3 +117,16 @@ def test_time_limit_leaves_the_gap_open_and_still_holds_every_point():
 def test_bad_points(points, message):
     with pytest.raises(sf.InputError, match=message):
         thinnest(points)
+
+
+@pytest.mark.parametrize(("number", "width"), [(1, 0.95741995), (2, 0.00853746), (3, 0.03823094)])
+def test_public_roundness_data(data, number, width):
+    points = read_points(data / "roundness" / f"Dataset{number}.xlsx").points
+    assert thinnest(points).width == pytest.approx(width, abs=1e-8)
+
+
+def test_dask_gives_the_same_annulus():
+    dask_array = pytest.importorskip("dask.array")
+    points = sf.simulate_sphere(3000, 2, outliers=0)
+    found = thinnest(dask_array.from_array(points, chunks=(700, 2)))
+    assert found.contacts.tolist() == thinnest(points).contacts.tolist()

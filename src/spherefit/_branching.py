@@ -95,12 +95,11 @@ class Search:
         cells = self._heap[: self.open]
         cells[:, 2, KEY] = cells[:, 2, BOUND]
         cells[:] = cells[np.argsort(cells[:, 2, KEY], kind="stable")]
-        self.ledger[slots.SEEN] = self.ledger[slots.COST]
+        self.aim_at(math.inf)
 
-    def beat(self, cost: float) -> None:
-        """Note that some sphere has this cost."""
-        for place in (slots.COST, slots.SEEN):
-            self.ledger[place] = min(self.ledger[place], cost)
+    def aim_at(self, cost: float) -> None:
+        """Note that a sphere has this cost on all the points, and look for cheaper ones anew."""
+        self.ledger[slots.COST] = self.ledger[slots.SEEN] = min(self.ledger[slots.COST], cost)
 
     @property
     def seen(self) -> float:
@@ -108,8 +107,9 @@ class Search:
         return float(self.ledger[slots.SEEN])
 
     def lower_bound(self) -> float:
+        """Rounded down enough to be scaled and squared."""
         bounds = self._heap[: self.open, 2, BOUND]
-        return float(bounds.min(initial=self.ledger[slots.CLOSED]))
+        return float(bounds.min(initial=self.ledger[slots.CLOSED])) * (1 - 2.0**-48)
 
 
 def negligible(frame: Floats, radius: float) -> float:

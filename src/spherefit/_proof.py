@@ -10,7 +10,7 @@ from ._branching import Clock, Search, exact_items, lift_evenly, negligible, wid
 from ._clusters import cluster
 from ._cost import measure
 from ._descent import descend
-from ._kernels.cells import Items, rounding
+from ._kernels.cells import Items
 from ._kernels.cloud import lift
 from ._kernels.clusters import Mesh
 from ._kernels.jit import Floats
@@ -51,7 +51,7 @@ class _Proof:
         return (math.sqrt(cost) if self.squared else cost) / self.scale
 
     def lower_bound(self) -> float:
-        norm = self.search.lower_bound() * self.scale * (1 - rounding(0))
+        norm = self.search.lower_bound() * self.scale
         return min(norm**2 if self.squared else norm, self.found.cost)
 
     def costs_nothing(self) -> bool:
@@ -90,21 +90,24 @@ class _Proof:
             return False
         self.found = replace(self.found, center=center, radius=radius, cost=cost)
         self.sphere = sphere.copy()
-        self.search.beat(self._norm(cost))
+        self.search.aim_at(self._norm(cost))
         return True
 
     def run(self, clock: Clock) -> None:
         search = self.search
         for items in self.levels():
             search.reopen()
-            running, tried = True, search.seen
+            running = True
             while running:
+                before = search.seen
                 running = search.advance(items, clock)
-                if search.seen < tried * (1 - 1e-12) and self.adopt(search.best):
+                seen = search.seen
+                if seen < before * (1 - 1e-12) and self.adopt(search.best):
                     sphere = search.best.copy()
                     descend(self.points, self.frame, sphere, self.goal, _REACH)
                     self.adopt(sphere)
-                tried = search.seen
+                if not items.error:  # even if floats cannot hold that sphere in users' units
+                    search.aim_at(seen)
             if not search.open or not search.finished() or clock.expired():
                 return
 

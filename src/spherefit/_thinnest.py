@@ -5,7 +5,7 @@ A bound for some of the points is a bound for all, so the proof never touches th
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,18 +21,18 @@ from ._branching import (
 )
 from ._degeneracy import check_rank, require_enough
 from ._kernels.branching import polish
-from ._kernels.cloud import UNUSABLE
+from ._kernels.cloud import UNUSABLE, lift
 from ._kernels.extremes import extremes, rows_beyond
 from ._kernels.jit import Floats, Ints
 from ._kernels.relaxation import GREATEST, Problem
-from ._kernels.solve import relative_thickness
-from ._kernels.sphere import FLAT_RADIUS, from_center, to_center
-from ._points import Points
+from ._kernels.sphere import FLAT_RADIUS, to_center
+from ._points import UNWEIGHTED, Points, for_kernel
 from ._result import Fit, Stop
-from .errors import InputError
+from .errors import DegenerateError, InputError
 
 _GAP = 1e-9  # the search is at least this tight, whatever is to be proved
-_RUNS = 16  # each pass offers the nearest and the farthest point of about this many runs of rows
+_RUNS, _MOST_RUNS = 16, 256  # a pass offers the nearest and the farthest point of each run of rows
+_FEW = 20_000  # points that are as quick to scan as a pool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,26 +58,38 @@ class Annulus(Fit):
         self.contacts.setflags(write=False)
 
 
-class _Scan(NamedTuple):
+class _Picks(NamedTuple):
+    """Some rows of the input, and what the pass that picked them saw."""
+
     rows: Ints
+    points: Floats
     distances: Floats
     missing: int
 
-
-def _join(parts: list[_Scan]) -> _Scan:
-    rows, distances, missing = zip(*parts, strict=True)
-    absent = UNUSABLE if UNUSABLE in missing else sum(missing)
-    return _Scan(np.concatenate(rows), np.concatenate(distances), absent)
+    def take(self, places: NDArray[Any]) -> "_Picks":
+        return _Picks(self.rows[places], self.points[places], self.distances[places], self.missing)
 
 
-def _scan(points: Points, center: Floats) -> _Scan:
+def _join(parts: list[_Picks]) -> _Picks:
+    if len(parts) == 1:
+        return parts[0]
+    *arrays, missing = zip(*parts, strict=True)
+    rows, points, distances = map(np.concatenate, arrays)
+    return _Picks(rows, points, distances, UNUSABLE if UNUSABLE in missing else sum(missing))
+
+
+def _union(first: _Picks, second: _Picks) -> _Picks:
+    both = _join([first, second])
+    return both.take(np.unique(both.rows, return_index=True)[1])
+
+
+def _scan(points: Points, center: Floats, runs: int) -> _Picks:
     """One pass: rows that include the nearest and the farthest from the centre."""
+    n = points.n
 
-    def scan(chunk: Floats, weights: Floats, start: int) -> _Scan:
-        runs = math.ceil(_RUNS * len(chunk) / points.n)
-        rows, distances, missing = extremes(chunk, weights, center, runs)
-        found = np.isfinite(distances)
-        return _Scan(start + rows[found], distances[found], missing)
+    def scan(chunk: Floats, weights: Floats, start: int) -> _Picks:
+        rows, distances, missing = extremes(chunk, weights, center, -(-runs * len(chunk) // n))
+        return _Picks(start + rows, chunk[rows], distances, missing)
 
     found = points.fold(scan, _join)
     if found.missing == UNUSABLE:
@@ -92,60 +104,111 @@ def _contacts(points: Points, center: Floats, low: float, high: float) -> Ints:
     )
 
 
-def _first_rows(points: Points) -> Ints:
+def _first_picks(points: Points) -> _Picks:
     """A few usable rows, spread through the input. Raises if the points determine no sphere."""
-    require_enough(points, points.n)
-    size = min(points.n, 8 * (points.d + 2))
-    rows = np.arange(size) * points.n // size
-    usable = np.isfinite(points.array[rows]).all(axis=1)
-    if points.weights is not None:
-        usable &= points.weights[rows] > 0
-    if not usable.all():
-        rows = np.union1d(rows[usable], _scan(points, np.zeros(points.d)).rows)
-    thickness = 0.0
-    if len(rows) > points.d:
-        cloud, frame = _lift_rows(points, rows)
-        sides = cloud[: points.d] - cloud[: points.d, :1]
-        spreads = np.linalg.svd(sides, compute_uv=False) / math.sqrt(len(rows))
-        thickness = relative_thickness(spreads[-1] - 1e-14 * spreads[0], frame)
+    stride = max(points.n // (8 * (points.d + 2)), 1)
+
+    def pick(chunk: Floats, weights: Floats, start: int) -> _Picks:
+        rows = np.arange(-start % stride, len(chunk), stride)
+        usable = np.isfinite(chunk[rows]).all(axis=1)
+        kept = rows[usable & (weights[rows] > 0) if len(weights) else usable]
+        return _Picks(start + kept, chunk[kept], np.zeros(len(kept)), 0)
+
+    picks = points.fold(pick, _join)
+    thickness = _thickness(picks.points)
+    if thickness < 1e-6 or 2 * stride * len(picks.rows) < points.n:  # mostly repeats or gaps
+        center = picks.points[0].copy() if len(picks.rows) else np.zeros(points.d)
+        picks = _union(picks, _scan(points, center, _RUNS))
     check_rank(points, thickness)
-    return rows
+    return picks
 
 
-def _lift_rows(points: Points, rows: Ints) -> tuple[Floats, Floats]:
-    return lift_evenly(Points(points.array[rows]))
+def _thickness(points: Floats) -> float:
+    """How far the points are from a hyperplane, as a share of their coordinates' size."""
+    if len(points) <= points.shape[1] or not points.any():
+        return 0.0
+    spreads = np.linalg.svd((points - points[0]) / np.abs(points).max(), compute_uv=False)
+    return float(spreads[-1] - 1e-14 * spreads[0]) / math.sqrt(len(points))
+
+
+class _Zone(NamedTuple):
+    """An annulus that holds all the points. Only the centre is in users' units."""
+
+    sphere: Floats
+    cost: float
+    center: Floats
+    flat: bool
+    scan: _Picks
 
 
 class _Subset:
-    """Some of the points, and the best sphere known for them."""
+    """The points that have mattered so far, and a pool of all those that scans have offered."""
 
-    def __init__(self, points: Points, rows: Ints, low: float, high: float) -> None:
-        self.rows = rows
-        cloud, self.frame = _lift_rows(points, rows)
-        self.items, self.scale = exact_items(cloud), float(self.frame[-1])
-        self.extent = max(math.sqrt(cloud[points.d].max()), 1.0)
-        self.flat_radius = FLAT_RADIUS * (self.scale * self.extent)
+    def __init__(self, points: Points, picks: _Picks, low: float, high: float) -> None:
+        self.points, self.pool, self.runs = points, picks, _RUNS
+        self.frame = lift_evenly(Points(picks.points))[1]
+        self.scale = float(self.frame[-1])
         self.problem = Problem(GREATEST, low / self.scale, high / self.scale)
-        self.sphere, self.cost = np.empty(points.d + 2), math.inf
+        self._hold(picks)
+        if low >= FLAT_RADIUS * self.scale * self.extent:
+            raise InputError(
+                f"a radius of {low:g} is too large to tell from flat at the points' size"
+            )
 
-    def descend_from(self, center: Floats, radius: float) -> None:
-        from_center(center, radius, self.frame, self.sphere)
-        self.cost = polish(self.items, self.problem, self.sphere, 0.25)
+    def _hold(self, picks: _Picks) -> None:
+        cloud, missing = lift(for_kernel(picks.points), UNWEIGHTED, self.frame)
+        if missing == UNUSABLE:
+            self.points.refuse_values()
+        self.picks, self.items = picks, exact_items(cloud)
+        self.extent = max(math.sqrt(cloud[-3].max()), 1.0)
 
-    def search(self, gap: float, clock: Clock) -> tuple[float, bool]:
-        """Move to the global optimum. Returns a lower bound, and whether the search finished."""
-        search, running = Search(self.problem, 1 / (1 + gap), self.sphere, self.cost), True
-        while running:
-            running = search.advance(self.items, clock)
-            if search.seen < self.cost:
-                self.sphere[:] = search.best
-                self.cost = polish(self.items, self.problem, self.sphere, 0.01)
-                search.beat(self.cost)
-        return search.lower_bound() * self.scale, search.finished()
+    def _absorb(self, offered: _Picks, gaps: Floats, cost: float) -> bool:
+        """Take in the new points that lie farthest outside an annulus. False if none does."""
+        held, gaps = self.picks.rows, np.abs(gaps)
+        new = held.take(held.searchsorted(offered.rows), mode="clip") != offered.rows
+        outside = np.flatnonzero(new & (gaps > cost * self.scale))
+        if len(outside):
+            worst = outside[np.argsort(-gaps[outside], kind="stable")[:_RUNS]]
+            self._hold(_union(self.picks, offered.take(worst)))
+        return len(outside) > 0
 
-    def ball(self) -> tuple[Floats, float]:
-        center = np.empty(len(self.frame) - 1)
-        return center, to_center(*widen(self.sphere, self.frame, self.extent), center)
+    def first_sphere(self) -> Floats:
+        """One through the bulk of the points, with a radius within bounds."""
+        radius = min(max(0.7, self.problem.low), self.problem.high)
+        sphere = np.zeros(self.points.d + 2)
+        sphere[0], sphere[-2] = 1.0, 0.5 / radius
+        return sphere
+
+    def settle(self, sphere: Floats, limit: float) -> _Zone | None:
+        """Descend and add points until the annulus holds them all, or costs `limit`."""
+        center = np.empty(self.points.d)
+        while (cost := polish(self.items, self.problem, sphere, 0.25)) < limit:
+            radius = to_center(*widen(sphere, self.frame, self.extent), center)
+            if self.runs > _RUNS:
+                gaps = np.linalg.norm(self.pool.points - center, axis=1) - radius
+                if self._absorb(self.pool, gaps, cost):
+                    continue
+            scan = _scan(self.points, center, self.runs)
+            if not self._absorb(scan, scan.distances - radius, cost):
+                flat = radius >= FLAT_RADIUS * (self.scale * self.extent)
+                return _Zone(sphere, cost, center, flat, scan)
+            if self.points.n > _FEW:
+                self.pool, self.runs = _union(self.pool, scan), min(self.runs * 3 // 2, _MOST_RUNS)
+        return None
+
+
+def _search(subset: _Subset, gap: float, clock: Clock) -> tuple[_Zone, Search]:
+    """One search serves as the subset grows, because the cost to beat only falls."""
+    best = subset.settle(subset.first_sphere(), math.inf)
+    if best is None:
+        raise DegenerateError("the coordinates and radius span too wide a range to compute with")
+    search, running = Search(subset.problem, 1 / (1 + gap), best.sphere, best.cost), True
+    while running:
+        running = search.advance(subset.items, clock)
+        if search.seen < best.cost:
+            best = subset.settle(search.best.copy(), best.cost) or best
+            search.aim_at(best.cost)
+    return best, search
 
 
 def find_thinnest(
@@ -156,31 +219,11 @@ def find_thinnest(
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> Annulus:
     """The globally thinnest annulus whose middle radius is in [low, high]."""
-    subset, clock = _Subset(points, _first_rows(points), low, high), Clock(time_limit)
-    if low >= subset.flat_radius:
-        raise InputError(f"a radius of {low:g} is too large to tell from flat at the points' size")
-    center, radius = subset.frame[:-1].copy(), min(max(subset.scale, low), high)
-    center[0] += max(radius - subset.scale, 0.0)
-    subset.descend_from(center, radius)
-    bound, searched, finished = 0.0, False, False
-    while True:
-        center, radius = subset.ball()
-        scan = _scan(points, center)
-        outside = np.abs(scan.distances - radius) > subset.cost * subset.scale
-        rows = np.union1d(subset.rows, scan.rows[outside])
-        if len(rows) > len(subset.rows):
-            subset, searched = _Subset(points, rows, low, high), False
-            subset.descend_from(center, radius)
-        elif searched:
-            break
-        else:
-            cost, searched = subset.cost, True
-            reached, finished = subset.search(min(0.9 * (eps or 1.0), _GAP), clock)
-            bound = max(bound, reached)
-            if subset.cost == cost:
-                break
-
-    flat = radius >= subset.flat_radius
+    require_enough(points, points.n)
+    subset = _Subset(points, _first_picks(points), low, high)
+    best, search = _search(subset, min(0.9 * (eps or 1.0), _GAP), Clock(time_limit))
+    center, flat, scan = best.center, best.flat, best.scan
+    bound = search.lower_bound() * subset.scale
     nearest, farthest = float(scan.distances.min()), float(scan.distances.max())
     radius = min(max(0.5 * (nearest + farthest), low), high)
     cost = max(farthest - radius, radius - nearest)
@@ -188,7 +231,7 @@ def find_thinnest(
     stop: Stop = "flat" if flat else "radius-bound" if radius in (low, high) else "converged"
     if eps is not None:
         stop = "proved" if cost <= (1 + eps) * bound or cost <= noise else "gap-open"
-    elif not finished:
+    elif not search.finished():
         stop = "gap-open"
     clear = cost * (1 - 1e-7) - 4 * noise - 2.0**-49 * radius
     return Annulus(

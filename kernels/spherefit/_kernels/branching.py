@@ -79,7 +79,7 @@ def branch(
     """Bound at most `visits` cells, closing those that reach `ratio` of the cost to beat.
 
     Returns how many are open; the heap needs room for `visits` more. A sphere that costs less
-    than any seen is written to `best`.
+    than any seen is written to `best`; one that points show to be clearly better ends the call.
     """
     work, sphere, cell = new_workspace(items), np.empty(len(best)), np.empty(heap.shape[1:])
     exact = items.spread.shape[1] == 0
@@ -101,7 +101,6 @@ def branch(
         cost = witness(items, problem, cell, work, sphere)
         if cost < ledger[SEEN]:
             ledger[SEEN] = cost
-            ledger[COST] = min(ledger[COST], cost) if exact else ledger[COST]
             copy(sphere, best)
         too_coarse = not exact and relaxed.loss <= 0.35 * (ledger[COST] - relaxed.value)
         too_small = cell[1, axis] <= 2.0**-48 * abs(cell[0, axis])
@@ -113,6 +112,8 @@ def branch(
             count = _push(heap, count, cell)
             cell[0, axis] += 2.0 * cell[1, axis]
         count = _push(heap, count, cell)
+        if exact and cost < 0.5 * (target + ledger[COST]):
+            break
     return count
 
 

@@ -147,9 +147,8 @@ def _model_far(cloud: Floats, cell: Floats, table: Floats) -> None:
         least += math.sqrt(max(least * least - (a + half_a) * power, 0.0))
         move = min(power / least, travel, norm + abs(offset))
         bow = 0.25 * (a + half_a) * move * move
-        linear = (
-            move * (drift + abs(offset) * a * beta) + bow + 0.5 * abs(offset) * curve
-        ) * inverse
+        drift += abs(offset) * a * beta
+        linear = (move * drift + bow + 0.5 * abs(offset) * curve) * inverse
         linear += error * norm * size * inverse * (2.0 + size * inverse)
         low, high = max(offset - move, -norm), min(offset + move, norm)
         constant = 0.5 * (high - low) * (1.0 + beta)
@@ -204,11 +203,8 @@ def linearise(items: Items, cell: Floats, table: Floats) -> tuple[float, float]:
         _model_far(cloud, cell, table)
     weights, norms, slack = cloud[d + 2], cloud[d], table[SLACK]
     shared = length(cell[0]) + length(cell[1]) if is_near(cell) else 0.0
-    error, loss, noise = (
-        rounding(d) * (1.0 if is_near(cell) else 3.0 + 3.0 * most_tilt(cell)),
-        0.0,
-        0.0,
-    )
+    error = rounding(d) * (1.0 if is_near(cell) else 3.0 + 3.0 * most_tilt(cell))
+    loss = noise = 0.0
     for i in range(len(slack)):
         allowance = error * (math.sqrt(norms[i]) + shared + slack[i])
         loss += weights[i] * slack[i]

@@ -36,11 +36,10 @@ def extremes(
 ) -> tuple[Ints, Floats, int]:
     """The nearest and the farthest point of positive weight in each of `parts` runs of rows.
 
-    Returns their rows and distances, each (parts, 2), and the rows missing (or UNUSABLE).
-    A run with no such point has infinite distances.
+    Returns their rows and distances, and how many rows are missing (or UNUSABLE).
     """
-    rows, reaches = np.zeros((parts, 2), np.int64), np.empty((parts, 2))
-    scratch, missing = np.empty(_BLOCK), 0
+    rows, reaches = np.empty(2 * parts, np.int64), np.empty(2 * parts)
+    scratch, missing, count = np.empty(_BLOCK), 0, 0
     for part in range(parts):
         least, most, stop = math.inf, -math.inf, len(points) * (part + 1) // parts
         for start in range(len(points) * part // parts, stop, _BLOCK):
@@ -51,15 +50,16 @@ def extremes(
                     continue
                 if not distances[i] < math.inf:
                     if _absence(points[start + i]) == UNUSABLE:
-                        return rows, reaches, UNUSABLE
+                        return rows[:0], reaches[:0], UNUSABLE
                     missing += 1
                 elif len(weights) == 0 or weights[start + i] > 0.0:
                     if distances[i] < least:
-                        rows[part, 0], least = start + i, distances[i]
+                        rows[count], least = start + i, distances[i]
                     if distances[i] > most:
-                        rows[part, 1], most = start + i, distances[i]
-        reaches[part, 0], reaches[part, 1] = least, most
-    return rows, reaches, missing
+                        rows[count + 1], most = start + i, distances[i]
+        reaches[count], reaches[count + 1] = least, most
+        count += 2 * (least <= most)
+    return rows[:count], reaches[:count], missing
 
 
 @kernel

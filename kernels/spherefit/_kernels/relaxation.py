@@ -186,17 +186,13 @@ def relax(
 
     With an infinite target it finds the model's minimum.
     """
-    table, programme, trial, best = (
-        work.table,
-        work.programme,
-        work.vectors[_TRIAL],
-        work.vectors[_BEST],
-    )
+    table, programme, vectors, _ = work
+    trial, best, tilts = vectors[_TRIAL], vectors[_BEST], vectors[_TILT]
     rows, vertex, m = programme.rows, programme.vertex, len(trial) - 1
     weights, norm = items.cloud[m + 1], problem.norm
     unit = work.mass if norm == SUM else math.sqrt(work.mass) if norm == SQUARES else 1.0
     loss, noise = linearise(items, cell, table)
-    tilts, beta, level = work.vectors[_TILT], most_tilt(cell), min(target, cap)
+    beta, level = most_tilt(cell), min(target, cap)
     scale = unit * _centre(weights, work, cap * (1.0 + beta) / unit)
     loss, noise = loss * unit / work.mass, noise * unit / work.mass
     for j in range(m + 1):
@@ -214,10 +210,8 @@ def relax(
             copy(trial, best)
         for j in range(m):
             cut[j] = (cut[j] - level * tilts[j]) / scale
-        cut[m], cut[m + 1] = (
-            -1.0,
-            value / scale - error * (1.0 + abs(value) / scale) - dot(cut[:m], trial),
-        )
+        height = (value - error * (scale + abs(value))) / scale
+        cut[m], cut[m + 1] = -1.0, height - dot(cut[:m], trial)
         if count == first:
             begin(programme, first)
         resume(programme, count + 1, (1.0 + 1e-12) * target / scale)
