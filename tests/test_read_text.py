@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import warnings
 
 import numpy as np
 import pytest
@@ -261,3 +262,19 @@ def test_every_public_point_file_reads(data):
     widths = {"nist-circles/*.ds": {3}, "scanner-targets/*": {3}, "*-profiles/*": {2}}
     for pattern, expected in (widths | {"roundness/*": {2}, "assorted/*": {2, 3}}).items():
         assert {read_points(path).points.shape[1] for path in data.glob(pattern)} == expected
+
+
+def test_any_damage_gives_points_or_an_input_error():
+    rng = np.random.default_rng(2)
+    files = [text if isinstance(text, bytes) else text.encode() for text in SAME.values()]
+    outcomes = set()
+    for _ in range(600):
+        content = bytearray(files[rng.integers(len(files))][: rng.choice([30, 90, 300])])
+        for at in rng.integers(len(content), size=rng.integers(4)):
+            content[at : at + rng.integers(3)] = bytes([rng.choice(list(b'\0\n\t ,;."#-e1x\xff'))])
+        try:
+            with warnings.catch_warnings(action="error"):
+                outcomes.add(read(bytes(content)).points.ndim)
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes == {2, "refused"}

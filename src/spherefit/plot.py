@@ -60,21 +60,21 @@ def plot_fit(points: ArrayLike, fit: Fit | Sequence[Fit]) -> "Figure":
     each = np.array([one.residuals(cloud) for one in fits])
     residuals = each[np.abs(each).argmin(axis=0), np.arange(len(cloud))]
     limit = max(one.threshold or 0.0 for one in fits) or _usual_range(residuals, fits[0])
+    signed = not hasattr(fits[0], "normal")  # The distance to a circle in space has no sign.
+    low = -limit if signed else 0.0
     near = np.abs(residuals) <= limit
     if not near.all():
         _scatter(scene, cloud[~near], color=_FAINT)
-    dots = _scatter(scene, cloud[near], c=residuals[near], cmap="viridis", vmin=-limit, vmax=limit)
+    dots = _scatter(scene, cloud[near], c=residuals[near], cmap="viridis", vmin=low, vmax=limit)
     for one in fits:
         _outline(scene, one, cloud)
     _frame(scene, cloud, fits)
     bars: Any = figure.add_subplot(grid[1])
     bins = int(np.clip(np.sqrt(near.sum()), 8, 60)) | 1
-    _, edges, patches = bars.hist(residuals[near], bins, range=(-limit, limit), ec=_SPHERE, lw=0.3)
+    _, edges, patches = bars.hist(residuals[near], bins, range=(low, limit), ec=_SPHERE, lw=0.3)
     for patch, middle in zip(patches, (edges[1:] + edges[:-1]) / 2, strict=True):
         patch.set_facecolor(dots.to_rgba(middle))  # The histogram is the colour key.
-    signed = not hasattr(fits[0], "normal")  # The distance to a circle in space has no sign.
     bars.set(xlabel="residual (positive outside)" if signed else "distance", ylabel="points drawn")
-    bars.set_xlim(left=None if signed else 0)
     bars.locator_params(axis="x", nbins=5)
     if not near.all():
         bars.set_title(f"{1 - near.mean():.1%} lie farther off (grey)", fontsize="medium")
@@ -118,7 +118,8 @@ def plot_roundness(points: ArrayLike, fit: Fit) -> "Figure":
     chart.grid(alpha=0.4)
     chart.spines[:].set_color(_FAINT)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    figure.suptitle(f"Roundness {high - low:.6g}, about the {fit.objective} centre")
+    reference = "minimum-zone" if fit.objective == "thinnest" else fit.objective
+    figure.suptitle(f"Roundness {high - low:.6g}, about the {reference} centre")
     return figure
 
 

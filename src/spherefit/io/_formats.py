@@ -8,7 +8,7 @@ import tempfile
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -65,9 +65,8 @@ def sheet_of(
             yield _gocator.read_cloud(stream)
             return
         size = os.path.getsize(name) if plain else None
-        yield text_sheet(
-            blocks(stream), decimal=decimal, frames=frames, progress=progress, size=size
-        )
+        with closing(blocks(stream)) as lines:
+            yield text_sheet(lines, decimal=decimal, frames=frames, progress=progress, size=size)
         return
     with ExitStack() as stack:
         if not plain:  # These formats are read out of order, which a pipe does not allow.

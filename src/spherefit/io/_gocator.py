@@ -72,7 +72,7 @@ def _numbers(number: int, cells: list[str], width: int) -> Floats:
 def _header(lines: Lines, mark: str) -> tuple[list[str], Floats]:
     """The names up to `mark` in the data's header, and the positions that follow them."""
     for number, cells in lines:
-        if mark in cells:
+        if mark in cells[:-1] and cells[cells.index(mark) + 1]:
             stamps = cells.index(mark) + 1
             return cells[:stamps], _numbers(number, cells[stamps:], sum(map(bool, cells[stamps:])))
     raise InputError(f"the section has no header with {mark}")

@@ -38,7 +38,7 @@ class Layout:
 
 def sample_lines(lines: list[str]) -> list[str]:
     """Some of the first lines and some from all over, in order: fewer if they are long."""
-    some = max(10, min(200, 8000 // (1 + len(lines[len(lines) // 2]))))
+    some = max(10, min(200, 8000 // (1 + len(lines[len(lines) // 2] if lines else ""))))
     return lines[:some] + lines[some :: 1 + len(lines) // some]
 
 
@@ -53,10 +53,11 @@ def find_layout(
     if decimal not in (None, ".", ","):
         raise InputError(f"the decimal mark is '.' or ',', not {decimal!r}")
     skipped = _labview_header(lines)
-    content = [line for line in lines[skipped:] if line.strip() and not COMMENT.match(line)]
-    if not content:
+    sample = _content(sample_lines(lines[skipped:]))
+    if len(sample) < 10:
+        sample = sample_lines(_content(lines[skipped:]))
+    if not sample:
         raise InputError("the file holds no data")
-    sample = sample_lines([line for line in content if line.strip(separators)] or content)
     separator, width = _separator(sample[:: 1 + len(sample) // 40], separators, decimal)
     rows = [row for line in sample if len(row := split(line, separator)) == width]
     kinds = ["".join(map(kind, row)) for row in rows]
@@ -83,6 +84,10 @@ def find_layout(
     count = lines[start - 1].strip() if start else ""
     promised = int(count) if count.isdecimal() and len(count) < 16 else 0
     return Layout(separator, decimal, grouped, headers, frozenset(text), needed, start, promised)
+
+
+def _content(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.strip(SEPARATORS) and not COMMENT.match(line)]
 
 
 def _is_text(kinds: tuple[str, ...]) -> bool:

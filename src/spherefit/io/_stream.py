@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
@@ -16,7 +16,7 @@ from ..errors import InputError
 Source = str | os.PathLike[str] | IO[bytes]
 
 _FIRST_BLOCK = 1 << 20
-_BLOCK = 1 << 23
+_BLOCK = 1 << 22
 _LONG_ROW = re.compile(
     r'^(?:[^"\n]*+"[^"\n]*+")*+[^"\n]*+(?<![^,;\t\n])"[^"\n]*+\n[^"]{0,1000}+"(?=[,;\t\n]).*', re.M
 )
@@ -66,11 +66,10 @@ def as_text(stream: Any) -> Iterator[IO[str]]:
     try:
         yield text
     finally:
-        if not text.closed:
-            text.detach()
+        text.detach()
 
 
-def blocks(stream: Any) -> Iterator[bytes]:
+def blocks(stream: Any) -> Generator[bytes, None, None]:
     """Whole lines in UTF-8, megabytes at a time. The first block is the smallest."""
     size = _FIRST_BLOCK
     if _encoding(stream) == "utf-8" and b"\n" in stream.peek(1):
