@@ -1,5 +1,7 @@
 """`detect`: spheres among other things."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -66,7 +68,7 @@ def detect(
     fits = [_finish(checked, row, size, width, low, high) for row in found]
     if not fits and size < checked.n:
         measure(checked, np.zeros(checked.d), 0.0, False)  # Infinity is an error all the same.
-    return sorted(filter(None, fits), key=lambda fit: -np.size(fit.inliers))
+    return sorted(filter(None, fits), key=lambda fit: -len(cast(Ints, fit.inliers)))
 
 
 def _rows(points: Points, rows: Ints) -> Floats:
@@ -121,7 +123,7 @@ def _finish(
     report = np.empty(d + slots.REPORT_EXTRAS)
     report[: d + 1] = finding[: d + 1]
     if finding[SUPPORT] < _FEW * size or finding[EXTENT] < 2.0 * finding[d]:
-        rows = inliers_of(points, report[:d], report[d], 3.0 * threshold)[0]
+        rows = inliers_of(points, report[:d], report[d].item(), 3.0 * threshold)[0]
         close = for_kernel(_rows(points, rows))
         rows = rows_within(close, finding[d + 1 : EXTENT], 0.0, finding[EXTENT], 0)[0]
         if len(rows) <= d:
