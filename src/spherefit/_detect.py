@@ -19,9 +19,9 @@ from ._result import Fit
 
 _Inliers = tuple[Ints, float, int]
 
-_SAMPLE_SIZES = 2**9, 2**11, 2**14, 2**17
+_SAMPLE_SIZES = 384, 2**12, 2**15, 2**18
 _MOST_VALUES = 2**22  # in the largest sample: a million points in space
-_FEW = 0.25  # the share of inliers below which the refit gains by picking them out first
+_FEW = 0.25  # as a share of the points
 _WIDENING = 4 / 3  # from the three standard deviations of the search to four
 
 
@@ -95,7 +95,7 @@ def _search(points: Points, low: float, high: float, wanted: int, seed: int) -> 
 
 def _join(parts: list[_Inliers]) -> _Inliers:
     rows, totals, missing = zip(*parts, strict=True)
-    return parts[0] if len(parts) == 1 else (np.concatenate(rows), sum(totals), sum(missing))
+    return np.concatenate(rows), sum(totals), sum(missing)
 
 
 def inliers_of(points: Points, center: Floats, radius: float, width: float) -> _Inliers:
@@ -111,7 +111,7 @@ def inliers_of(points: Points, center: Floats, radius: float, width: float) -> _
             return first + kept, float(np.sum(gaps[kept] ** 2)), missing
         return rows, total, missing
 
-    return points.fold(within, _join)
+    return points.fold(within, _join) if points.n > SINGLE_CALL else within(*points.rows(), 0)
 
 
 def _finish(
@@ -122,6 +122,7 @@ def _finish(
     threshold = threshold or _WIDENING * finding[THRESHOLD].item()
     report = np.empty(d + slots.REPORT_EXTRAS)
     report[: d + 1] = finding[: d + 1]
+    # Picking the points out first is faster if they are few, and leaves strays behind.
     if finding[SUPPORT] < _FEW * size or finding[EXTENT] < 2.0 * finding[d]:
         rows = inliers_of(points, report[:d], report[d].item(), 3.0 * threshold)[0]
         close = for_kernel(_rows(points, rows))

@@ -7,48 +7,43 @@ import numpy as np
 from .jit import Floats, State, kernel, leaf
 from .linalg import combine, copy
 from .rng import uniform
+from .shell import power_range
 from .sphere import signed_distances
 from .tuples import spheres_through
 
 LOSS, INLIERS = -2, -1  # after the sphere, in a record
 _TILE = 512
+_GROUP = 16  # spheres scored on a tile while it is in cache
 
 
 @leaf
-def _loss(
-    cloud: Floats, sphere: Floats, threshold: float, limit: float, scratch: Floats
-) -> tuple[float, int]:
-    """The weight beyond `threshold` and how many points are within it, or the sum of distances.
+def _score(cloud: Floats, first: int, sphere: Floats, threshold: float, values: Floats) -> None:
+    """Add len(values) columns to the LOSS and INLIERS that follow a sphere.
 
-    Gives up once the loss reaches `limit`.
+    The loss is the weight beyond `threshold` or, if that is 0, the sum of distances.
     """
-    k, loss, inliers = len(sphere), 0.0, 0
-    middle = sphere[k - 2] * threshold * threshold
-    least = -threshold if 2.0 * middle < threshold else -math.inf
-    for first in range(0, cloud.shape[1], _TILE):
-        weights = cloud[k, first : first + _TILE]
-        values = scratch[: len(weights)]
-        if threshold > 0.0:
-            combine(cloud, first, sphere, values)
-            for i in range(len(values)):
-                within = (least <= values[i] - middle) & (values[i] - middle <= threshold)
-                loss += 0.0 if within else weights[i]
-                inliers += within
-        else:
-            signed_distances(cloud, first, sphere, values)
-            for i in range(len(values)):
-                loss += weights[i] * abs(values[i])
-        if loss >= limit:
-            break
-    return loss, inliers
+    k, loss, inliers = len(cloud) - 1, 0.0, 0
+    weights = cloud[k, first:]
+    if threshold > 0.0:
+        least, most = power_range(sphere[k - 2], threshold)
+        combine(cloud, first, sphere[:k], values)
+        for i in range(len(values)):
+            within = (least <= values[i]) & (values[i] <= most)
+            loss += 0.0 if within else weights[i]
+            inliers += within
+    else:
+        signed_distances(cloud, first, sphere[:k], values)
+        for i in range(len(values)):
+            loss += weights[i] * abs(values[i])
+    sphere[LOSS] += loss
+    sphere[INLIERS] += inliers
 
 
 @kernel
 def try_tuples(cloud: Floats, count: int, threshold: float, state: State, record: Floats) -> None:
     """Try `count` tuples of a cloud without missing points.
 
-    `record` holds the best sphere so far, its LOSS and the number of its INLIERS. A threshold of
-    0 asks for the sum of distances.
+    `record` holds the best sphere so far, its LOSS and the number of its INLIERS.
     """
     k, n = len(cloud) - 1, cloud.shape[1]
     tuples, spheres = np.empty((count, k - 1), np.int64), np.empty((count, k))
@@ -59,10 +54,16 @@ def try_tuples(cloud: Floats, count: int, threshold: float, state: State, record
             for earlier in row[:j]:
                 row[j] = last if earlier == row[j] else row[j]
     spheres_through(cloud, tuples, spheres)
-    scratch = np.empty(_TILE)
-    for sphere in spheres:
-        if not math.isnan(sphere[0]):
-            loss, inliers = _loss(cloud, sphere, threshold, record[LOSS], scratch)
-            if loss < record[LOSS]:
-                copy(sphere, record)
-                record[LOSS], record[INLIERS] = loss, inliers
+    scratch, trials = np.empty(_TILE), np.empty((_GROUP, k + 2))
+    for start in range(0, count, _GROUP):
+        group = trials[: count - start]
+        for i in range(len(group)):
+            copy(spheres[start + i], group[i])
+            group[i, LOSS], group[i, INLIERS] = math.inf if math.isnan(group[i, 0]) else 0.0, 0.0
+        for first in range(0, n, _TILE):
+            for trial in group:
+                if trial[LOSS] < record[LOSS]:
+                    _score(cloud, first, trial, threshold, scratch[: n - first])
+        for trial in group:
+            if trial[LOSS] < record[LOSS]:
+                copy(trial, record)

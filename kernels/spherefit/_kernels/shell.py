@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .descent import descend, new_descent, set_bend, start
-from .jit import Floats, Ints, kernel, leaf, scalar
+from .jit import Floats, Ints, inlined, kernel, leaf, scalar
 from .linalg import add_gram, add_multiple, cholesky, combine, copy, dot, solve
 from .model import Goal
 from .sphere import normalise, signed_distances
@@ -18,6 +18,7 @@ from .sphere import normalise, signed_distances
 SIGMAS = 3.0  # the threshold, in standard deviations of the noise
 _MEDIANS = SIGMAS * 1.4826  # the same, in median distances
 _EXTENT = 3.5  # in mean distances from the centroid; an even arc ends at 2
+_WIDE = 1e3  # a threshold that takes in every point, in their own frame
 _TILE = 512
 
 
@@ -34,21 +35,27 @@ class Shell(NamedTuple):
     scanned: int  # how many columns of the whole cloud they were picked from
 
 
+@inlined
+def power_range(bend: float, width: float) -> tuple[float, float]:
+    """The powers of the points within `width` of a sphere, which need no square root to test."""
+    middle = bend * width * width
+    return middle - width if 2.0 * middle < width else -math.inf, middle + width
+
+
 @kernel
 def gather(cloud: Floats, sphere: Floats, width: float, limit: int) -> tuple[Ints, int]:
     """The first `limit` columns within `width` of the sphere, and how many were looked at."""
     n, columns, power = cloud.shape[1], np.empty(limit + 1, np.int64), np.empty(_TILE)
-    middle = sphere[len(sphere) - 2] * width * width
-    least = -width if 2.0 * middle < width else -math.inf
+    least, most = power_range(sphere[len(sphere) - 2], width)
     count = 0
     for first in range(0, n, _TILE):
         size, hits = min(_TILE, n - first), 0
         combine(cloud, first, sphere, power[:size])
         for i in range(size):
-            hits += (least <= power[i] - middle) & (power[i] - middle <= width)
+            hits += (least <= power[i]) & (power[i] <= most)
         for i in range(size if hits else 0):
             columns[count] = first + i
-            count += (least <= power[i] - middle) & (power[i] - middle <= width)
+            count += (least <= power[i]) & (power[i] <= most)
             if count == limit:
                 return columns[:count], first + i + 1
     return columns[:count], n
@@ -223,19 +230,18 @@ def settle(
         bend = min(max(local[k - 2], 0.5 * scale / goal.high), 0.5 * scale / goal.low)
         if bend != local[k - 2]:
             set_bend(local, bend, plane)
-            width = math.inf  # The gaps say nothing of the resized sphere.
+            width = _WIDE  # The gaps say nothing of the resized sphere.
         aim = Goal(True, goal.low / scale, goal.high / scale, width)
         start(descent, aim, 0.3)
-        descend(part, n, local, aim, descent, 0.1 if width < math.inf else 1e-3, 8)
+        descend(part, n, local, aim, descent, 0.1 if width < _WIDE else 1e-3, 8)
         copy(gaps, moved)
         signed_distances(part, 0, local, gaps)
         add_multiple(-1.0, gaps, moved)
         reframe(local, frame, False)
         copy(local, sphere)
+        estimate = scale * _estimate_threshold(gaps, width, k - 1)
         rounding = 1e-14 * abs(sphere[k - 1]) + 1e-10 * scale
-        fresh = max(
-            scale * _estimate_threshold(gaps, min(width, 1e3), k - 1), goal.cutoff, rounding
-        )
+        fresh = max(estimate, goal.cutoff, rounding)
         shift = scale * math.sqrt(dot(moved[:n], moved) / n)
         still = abs(fresh - threshold) < 0.06 * threshold and shift < 0.03 * threshold
         threshold, rounds = fresh, rounds - 1
