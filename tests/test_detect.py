@@ -155,6 +155,18 @@ def test_too_little_is_nothing(points):
     assert sf.detect(points) == []
 
 
+def test_transposed_points_are_refused():
+    with pytest.raises(sf.InputError, match="transpose"):
+        sf.detect(ROOM[:40].T)
+
+
+def test_dask_gives_the_same_sphere():
+    dask_array = pytest.importorskip("dask.array")
+    points = sf.simulate_sphere(100_000)
+    [lazy], [eager] = sf.detect(dask_array.from_array(points, (30_000, 3))), sf.detect(points)
+    np.testing.assert_array_equal(lazy.inliers, eager.inliers)
+
+
 @pytest.mark.parametrize("outliers", [0.2, 1.0])
 @pytest.mark.parametrize("n", [100, 50_000])
 def test_infinity_is_an_error(n, outliers):

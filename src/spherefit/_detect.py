@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._cost import measure
+from ._degeneracy import require_enough
 from ._descent import descend
 from ._kernels import solve as slots
 from ._kernels.cloud import UNUSABLE
@@ -62,6 +63,8 @@ def detect(
     width = None if threshold is None else positive("threshold", threshold)
     checked = as_points(points)
     wanted = checked.n if max_count is None else whole_number("max_count", max_count)
+    if checked.n in (2, 3) and checked.d > 3:
+        require_enough(checked, checked.n)  # Surely (d, n), and not an empty scene.
     if checked.n == 0:
         return []
     found, size = _search(checked, low, high, min(wanted, checked.n), seed_from(rng))
@@ -73,7 +76,9 @@ def detect(
 
 def _rows(points: Points, rows: Ints) -> Floats:
     # `take` is faster, but would first copy the whole of an array in any other layout.
-    return points.array.take(rows, 0) if points.array.flags.c_contiguous else points.array[rows]
+    array = points.array
+    plain = isinstance(array, np.ndarray) and array.flags.c_contiguous
+    return array.take(rows, 0) if plain else array[rows]
 
 
 def _search(points: Points, low: float, high: float, wanted: int, seed: int) -> tuple[Floats, int]:
@@ -95,7 +100,7 @@ def _search(points: Points, low: float, high: float, wanted: int, seed: int) -> 
 
 def _join(parts: list[_Inliers]) -> _Inliers:
     rows, totals, missing = zip(*parts, strict=True)
-    return np.concatenate(rows), sum(totals), sum(missing)
+    return np.concatenate(rows), sum(totals), UNUSABLE if UNUSABLE in missing else sum(missing)
 
 
 def inliers_of(points: Points, center: Floats, radius: float, width: float) -> _Inliers:
@@ -103,15 +108,16 @@ def inliers_of(points: Points, center: Floats, radius: float, width: float) -> _
 
     def within(chunk: Floats, _: Floats, first: int) -> _Inliers:
         rows, total, missing, doubtful = rows_within(chunk, center, radius, width, first)
-        if missing == UNUSABLE:
-            points.refuse_values()
         if doubtful:
             gaps = np.linalg.norm(chunk - center, axis=-1) - radius
             kept = np.flatnonzero(np.abs(gaps) <= width)
             return first + kept, float(np.sum(gaps[kept] ** 2)), missing
         return rows, total, missing
 
-    return points.fold(within, _join) if points.n > SINGLE_CALL else within(*points.rows(), 0)
+    found = points.fold(within, _join) if points.n > SINGLE_CALL else within(*points.rows(), 0)
+    if found[-1] == UNUSABLE:
+        points.refuse_values()
+    return found
 
 
 def _finish(

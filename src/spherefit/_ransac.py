@@ -70,7 +70,7 @@ def ransac(
     require_enough(checked, checked.n)
     if coreset_size is not None:
         size = whole_number("coreset_size", coreset_size, checked.d + 2)
-        summary = coreset(checked.array, weights=checked.weights, size=size, rng=seed)
+        summary = coreset(points, weights=weights, size=size, rng=seed)
         pool = as_points(summary.points, summary.weights)
     cloud, frame, absent = lift_all(pool)
     if absent or pool.weights is not None:
