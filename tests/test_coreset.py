@@ -90,9 +90,9 @@ def test_balancing_keeps_sums_exactly_and_chances_on_average():
 def test_the_radix_sort_agrees_with_numpy():
     rng = np.random.default_rng(0)
     keys, lengths = rng.integers(2**26, size=5000, dtype=np.int32), rng.random(5000)
-    order, values, kept = sort_by_key(keys, 26, lengths, 0.9, lengths)
+    order = np.empty_like(keys)
+    kept = sort_by_key(keys, 26, lengths, 0.9, order)
     assert (order == np.argsort(np.where(lengths > 0.9, 2**26, keys), kind="stable")).all()
-    assert (values == lengths[order]).all()
     assert kept == (lengths <= 0.9).sum()
 
 

@@ -3,7 +3,7 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 from spherefit._kernels.cloud import lift
-from spherefit._kernels.layers import measure
+from spherefit._kernels.layers import Map, measure
 
 import spherefit as sf
 from adversary import FAMILIES, HELD_OUT, cospherical, counterexample, heavy_tails, worst_share
@@ -53,8 +53,9 @@ def test_the_lemma_compares_distance_with_a_concave_function_of_the_power():
 def test_the_pass_agrees_with_the_formula():
     rng = np.random.default_rng(0)
     points, weights = as_points(rng.normal(size=(1300, 3)), rng.random(1300)).rows()
-    frame, shape, spread = np.array([1.0, 0, 0, 2]), 0.3 * rng.normal(size=(5, 5)), np.zeros((5, 5))
-    lengths, _, loss, _ = measure(points, weights, frame, np.empty((0, 0)), shape, 1, spread)
+    frame, shape, lengths = np.array([1.0, 0, 0, 2]), 0.3 * rng.normal(size=(5, 5)), np.empty(1300)
+    to_y = Map(frame, np.empty((0, 0)), shape)
+    spread, loss, _ = measure(points, weights, to_y, 1, lengths, np.empty(1300, np.int32))
     y = shape @ lift(points, weights, frame)[0][:-1]
     norms = np.linalg.norm(y, axis=0)
     assert (lengths > norms).all()

@@ -77,6 +77,7 @@ def test_a_refused_call_changes_nothing():
     for call, argument, message in [
         (stream.add, np.ones((5, 2)), "2 dimensions"),
         (stream.add, [[0, 0, 0], [0, np.inf, 0]], "row 1"),
+        (stream.add, [[0, 1e99, 0]], "too large"),
         (stream.merge, streamed(np.ones((5, 2)), chunk=5), "2 dimensions"),
         (stream.merge, sf.StreamingCoreset(10), "too little detail"),
         (stream.merge, before, "only a StreamingCoreset"),

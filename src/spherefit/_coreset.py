@@ -93,7 +93,7 @@ def summarise(
         rows += part.n
     sample = samples[0]
     if eps and len(sample.indices):
-        total = sum(float(layer.bounds.sum()) for layer in sample.peel())
+        total = float(sample.peel().bounds.sum())
         size = size_for(eps, delta, sample.points.shape[1], total)
     return as_coreset(reduce(sample, size, seed))
 

@@ -7,7 +7,7 @@ Dekker. This is NumPy because the kernels' compiler may reorder sums.
 import numpy as np
 
 from ._kernels.jit import Floats
-from ._kernels.layers import add_spread, fit_shape
+from ._kernels.layers import Map, add_spread, fit_shape
 
 _Pair = tuple[Floats, Floats]
 FINER = 2.0**-40  # this blur, over the one for plain floats
@@ -37,10 +37,9 @@ def _dot(left: _Pair, right: _Pair) -> _Pair:
     return high, low
 
 
-def _mapped_cloud(
-    points: Floats, weights: Floats, frame: Floats, blur: Floats, shape: Floats
-) -> _Pair:
+def _mapped_cloud(points: Floats, weights: Floats, to_y: Map) -> _Pair:
     """A cloud with rows `shape @ lifted`, each rounded once; and the lifted points, rounded."""
+    frame, blur, shape = to_y
     present, n = ~np.isnan(points).any(axis=1), len(points)
     coordinates = np.where(present, np.ascontiguousarray(points.T), frame[:-1, None])
     high, low = _sum(coordinates, -frame[:-1, None])
@@ -54,23 +53,21 @@ def _mapped_cloud(
     return np.vstack([high + low, present * weights if len(weights) else present]), lifted
 
 
-def magnify(
-    layer: _Pair, pilot: _Pair, frame: Floats, blur: Floats, shape: Floats
-) -> tuple[Floats, Floats, float]:
-    """The lengths, spread and loss under a second shape that follows `shape`.
+def magnify(layer: _Pair, pilot: _Pair, to_y: Map, lengths: Floats) -> tuple[Floats, float]:
+    """Write the lengths, and return the spread and loss, under a second shape after the map's.
 
     `layer` and `pilot` are points and weights. The frame's scale must be a power of two.
     """
-    (points, weights), k = layer, len(shape)
-    second, _ = fit_shape(_mapped_cloud(*pilot, frame, blur, shape)[0])
-    both = np.abs(second) @ np.abs(np.roll(shape, -1, axis=0))
+    (points, weights), k = layer, len(to_y.shape)
+    second, _ = fit_shape(_mapped_cloud(*pilot, to_y)[0])
+    both = np.abs(second) @ np.abs(np.roll(to_y.shape, -1, axis=0))
     gains = np.linalg.norm(both, axis=0) * 8 * (k + 2) ** 2 * 2.0**-106
-    lengths, spread, loss = np.empty(len(points)), np.zeros((k, k)), 0.0
+    spread, loss = np.zeros((k, k)), 0.0
     for start in range(0, len(points), _BLOCK):
         rows = slice(start, start + _BLOCK)
-        cloud, lifted = _mapped_cloud(points[rows], weights[rows], frame, blur, shape)
+        cloud, lifted = _mapped_cloud(points[rows], weights[rows], to_y)
         errors, part = gains @ np.abs(lifted), lengths[rows]
         loss += add_spread(cloud, second, np.empty((k + 2, len(part))), part, spread)
         loss += cloud[k] @ np.minimum(errors, 1.0)
         part[:] = np.where(cloud[k] > 0, part + errors, 0.0)
-    return lengths, spread, loss
+    return spread, loss

@@ -10,10 +10,11 @@ from ._kernels.balancing import balance, rate_for
 from ._kernels.cloud import lift
 from ._kernels.jit import Floats, Ints, State
 from ._kernels.ordering import DIGIT
-from ._kernels.rng import seeded
+from ._kernels.rng import seeded, uniform
 from ._kernels.sampling import draw
+from ._parallel import parallel_map
 from ._points import UNWEIGHTED, Points, for_kernel
-from ._sensitivity import Layer, UnusableValuesError, explaining, peel
+from ._sensitivity import Layer, Peeling, UnusableValuesError, explaining, peel
 
 _COARSE, _FINE = DIGIT, 2 * DIGIT  # bits of the order, for a chunk and for a sample
 _LARGEST = 1e150
@@ -36,8 +37,8 @@ class Sample(NamedTuple):
             self.points.take(rows, axis=0), self.weights[rows] * factors, self.indices[rows]
         )
 
-    def peel(self) -> list[Layer]:
-        return list(peel(for_kernel(self.points), for_kernel(self.weights), _FINE))
+    def peel(self) -> Peeling:
+        return peel(for_kernel(self.points), for_kernel(self.weights), _FINE)
 
 
 def join(samples: Sequence[Sample]) -> Sample:
@@ -58,22 +59,20 @@ def usable_part(points: Floats, weights: Floats, first_row: int) -> Sample:
     return Sample(points.take(rows, axis=0), kept, rows + first_row)
 
 
-def _stratify(layers: list[Layer], size: int, state: State) -> tuple[Ints, Floats]:
+def _stratify(peeling: Peeling, size: int, state: State) -> tuple[Ints, Floats]:
     """One row from each of `size` runs of equal sensitivity, and the factors on their weights."""
-    rows, bounds = layers[0][:2]
-    if len(layers) > 1:
-        rows, bounds = (np.concatenate([layer[part] for layer in layers]) for part in (0, 1))
-    drawn, factors = draw(bounds, rate_for(bounds, float(size)), state)
-    return rows[drawn].astype(np.int64), factors
+    drawn, factors = draw(peeling.bounds, rate_for(peeling.bounds, float(size)), state)
+    return peeling.rows[drawn].astype(np.int64), factors
 
 
-def _balance(sample: Sample, layer: Layer, rate: float, state: State) -> Sample:
-    """About `rate` times the layer's total in points, with its weight and lifted sum."""
-    rows, factors = draw(layer.bounds, _BALANCED * rate, state)
-    part = sample.take(layer.rows[rows], factors)
-    chances = np.clip(rate * factors * layer.bounds[rows], 1e-100, 1.0)
-    cloud, _ = lift(for_kernel(part.points), UNWEIGHTED, layer.frame)
-    sums = np.einsum("ij,jn->ni", layer.shape, cloud[:-1]) * (part.weights / chances)[:, None]
+def _balance(sample: Sample, peeling: Peeling, rate: float, layer: Layer, state: State) -> Sample:
+    """About `rate` times the layer's total in points, with the sums of a finer sample of it."""
+    bounds = peeling.bounds[layer.span]
+    rows, factors = draw(bounds, _BALANCED * rate, state)
+    part = sample.take(peeling.rows[layer.span][rows], factors)
+    chances = np.clip(rate * factors * bounds[rows], 1e-100, 1.0)
+    cloud, _ = lift(for_kernel(part.points), UNWEIGHTED, layer.to_y.frame)
+    sums = np.einsum("ij,jn->ni", layer.to_y.shape, cloud[:-1]) * (part.weights / chances)[:, None]
     features = np.ones((len(rows), len(cloud)))  # what a point adds if drawn, the count first
     np.divide(sums, sums[:, 0].max(initial=1e-100, where=chances < 1), out=features[:, 1:])
     outcomes = chances.copy()
@@ -96,12 +95,13 @@ def reduce(sample: Sample, size: int, seed: int) -> Sample:
     """At most `size` of the points, stratified and balanced."""
     if len(sample.points) <= size:
         return sample
-    layers, state = sample.peel(), _state(sample, seed)
-    spare = len(layers) * (sample.points.shape[1] + 4)  # left undecided by balancing, and kept
+    peeling, state = sample.peel(), _state(sample, seed)
+    spare = len(peeling.layers) * (sample.points.shape[1] + 4)  # left open by balancing, and kept
     if size < 4 * spare:
-        return sample.take(*_stratify(layers, size, state))
-    rate = rate_for(np.concatenate([layer.bounds for layer in layers]), float(size - spare))
-    return join([_balance(sample, layer, rate, state) for layer in layers])
+        return sample.take(*_stratify(peeling, size, state))
+    rate = rate_for(peeling.bounds, float(size - spare))
+    jobs = [(layer, seeded(int(uniform(state) * 2**53), 0)) for layer in peeling.layers]
+    return join(parallel_map(lambda job: _balance(sample, peeling, rate, *job), jobs))
 
 
 def condense(samples: list[Sample], size: int, seed: int) -> Sample:
@@ -119,7 +119,7 @@ def gather(points: Points, size: int, seed: int, first_row: int = 0) -> Sample:
         quota = int(max(size, SMALL) * max(_PER_CHUNK, _GATHERED * len(chunk) / n))
         if len(chunk) <= 2 * quota:
             return usable_part(chunk, weights, start)
-        rows, factors = _stratify(list(peel(chunk, weights, _COARSE)), quota, seeded(seed, start))
+        rows, factors = _stratify(peel(chunk, weights, _COARSE), quota, seeded(seed, start))
         factors = factors * weights[rows] if len(weights) else factors
         return Sample(chunk.take(rows, axis=0), factors, rows + start)
 

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from ._kernels.cloud import UNUSABLE, choose_frame
 from ._kernels.jit import Floats
-from ._kernels.layers import CUT, FILL, TILE, fit_shape, lift_blurred, measure, tighten
-from ._kernels.ordering import Keys, sort_by_key
+from ._kernels.layers import CUT, FILL, TILE, Map, fit_shape, lift_blurred, measure, tighten
+from ._kernels.ordering import Keys, permute, sort_by_key
 from ._kernels.rng import seeded
 from ._kernels.sampling import draw
 from ._magnify import FINER, magnify
@@ -45,12 +45,19 @@ def explaining(points: Points) -> Iterator[None]:
 
 
 class Layer(NamedTuple):
-    """Rows of the input, alike ones together, with their bounds and the map that proved them."""
+    span: slice  # of the peeling's rows and bounds
+    to_y: Map
+
+
+class Peeling(NamedTuple):
+    """All rows of the input with their bounds: layer by layer, the bulk first, alike ones together.
+
+    Missing and weightless rows have a bound of 0.
+    """
 
     rows: Keys
     bounds: Floats
-    frame: Floats
-    shape: Floats
+    layers: list[Layer]
 
 
 def layer_total(d: int) -> float:
@@ -82,8 +89,8 @@ def _pilot(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return for_kernel(chosen), for_kernel(factors)
 
 
-def _choose_map(points: Floats, weights: Floats) -> tuple[Floats, Floats, Floats, bool]:
-    """A frame, a blur and a shape that suit a pilot; and whether that blur is the coarse one."""
+def _choose_map(points: Floats, weights: Floats) -> tuple[Map, bool]:
+    """A map that suits a pilot, and whether its blur is the coarse one."""
     n, d = points.shape
     frame, cloud = choose_frame(points, weights), np.empty((d + 3, n))
     frame[d] = 2.0 ** math.frexp(frame[d] / 2)[1]
@@ -95,45 +102,57 @@ def _choose_map(points: Floats, weights: Floats) -> tuple[Floats, Floats, Floats
 
     shape, quality = attempt(_SHARP)
     if quality > 0.5:
-        return frame, _SHARP, shape, False
+        return Map(frame, _SHARP, shape), False
     # Copies of the frame's origin carry no rounding, so a fine blur can tell them apart.
     copies = weights[cloud[d] == 0].sum() > 0.75 * weights.sum()
     frame[d] *= FINER if copies else 1.0
-    return frame, _blur(d), attempt(_blur(d))[0], not copies
+    return Map(frame, _blur(d), attempt(_blur(d))[0]), not copies
 
 
-def peel(points: Floats, weights: Floats, bits: int, *, precise: bool = False) -> Iterator[Layer]:
-    """Split the rows into layers, the bulk first, each sorted to `bits` along a Z-order curve.
+def _prove(
+    points: Floats, weights: Floats, bits: int, precise: bool, lengths: Floats, keys: Keys
+) -> tuple[Map, float]:
+    """Write lengths and keys. Returns their map, and the bound of a short point of weight 1."""
+    pilot = _pilot(points, weights)
+    to_y, coarse = _choose_map(*pilot)
+    spread, loss, missing = measure(points, weights, to_y, bits, lengths, keys)
+    if missing == UNUSABLE:
+        raise UnusableValuesError
+    if precise and coarse:
+        spread, loss = magnify((points, weights), pilot, to_y, lengths)
+    if not np.isfinite(spread).all():
+        return to_y, math.inf
+    least = np.linalg.eigvalsh(spread)[0] - loss - _SLACK * spread.trace()
+    return to_y, _INSIDE / float(least) if least > 0 else math.inf
 
-    Missing and weightless rows are among them, with a bound of 0. Unless `precise`, the bounds
-    may overlook a sphere that fits a layer to about 1e-12 of its size.
+
+def peel(points: Floats, weights: Floats, bits: int, *, precise: bool = False) -> Peeling:
+    """Split the rows into layers, each sorted to so many bits along a Z-order curve.
+
+    Unless `precise`, the bounds may overlook a sphere that fits a layer to 1e-11 of its size.
     """
     n, d = points.shape
     if n >= 2**31:
         raise TooLargeError(f"{n} points are too many to peel at once; the limit is 2**31")
-    rows, bounds = None, np.ones(n)
-    while True:
-        pilot = _pilot(points, weights)
-        frame, blur, shape, coarse = _choose_map(*pilot)
-        spread = np.zeros_like(shape)
-        lengths, keys, loss, missing = measure(points, weights, frame, blur, shape, bits, spread)
-        if missing == UNUSABLE:
-            raise UnusableValuesError
-        if precise and coarse:
-            lengths, spread, loss = magnify((points, weights), pilot, frame, blur, shape)
-        least = np.linalg.eigvalsh(spread)[0] - loss - _SLACK * spread.trace()
-        beyond = tighten(lengths, weights, _INSIDE / least if least > 0 else math.inf, bounds)
+    # One block, which the allocator keeps for the next chunk; several would be paged in anew.
+    block = np.empty((5, n))
+    bounds, lengths, tighter = block[:3]
+    rows, keys, order, _ = block[3:].view(np.int32).reshape(4, n)
+    bounds[:], start, layers = 1.0, 0, []
+    while start < n:
+        left = n - start
+        lengths, tighter, keys, order = lengths[:left], tighter[:left], keys[:left], order[:left]
+        to_y, factor = _prove(points, weights, bits, precise, lengths, keys)
+        beyond = tighten(lengths, weights, factor, bounds[start:], tighter)
         # Another layer is worth its own total only if the far points' bounds add up to more.
         cut = CUT if beyond > layer_total(d) else math.inf
-        order, bounds, kept = sort_by_key(keys, bits, lengths, cut, bounds)
-        kept = kept or len(order)
-        outer, rows = order[kept:], order if rows is None else rows.take(order)
-        yield Layer(rows[:kept], bounds[:kept], frame, shape)
-        if not len(outer):
-            return
-        rows, bounds = rows[kept:], bounds[kept:]
-        points = for_kernel(points.take(outer, axis=0))
-        weights = for_kernel(weights[outer]) if len(weights) else UNWEIGHTED
+        kept = sort_by_key(keys, bits, lengths, cut, order) or left
+        permute(tighter, order, bounds[start:])
+        rows[start:] = rows[start:].take(order) if start else order
+        layers.append(Layer(slice(start, start := start + kept), to_y))
+        points = for_kernel(points.take(order[kept:], axis=0))
+        weights = for_kernel(weights.take(order[kept:])) if len(weights) else UNWEIGHTED
+    return Peeling(rows, bounds, layers)
 
 
 def sensitivities(points: ArrayLike, *, weights: ArrayLike | None = None) -> Floats:
@@ -156,6 +175,6 @@ def sensitivities(points: ArrayLike, *, weights: ArrayLike | None = None) -> Flo
     checked = as_points(points, weights)
     bounds = np.zeros(checked.n)
     with explaining(checked):
-        for layer in peel(*checked.rows(), bits=1, precise=True):
-            bounds[layer.rows] = layer.bounds
+        peeling = peel(*checked.rows(), bits=1, precise=True)
+    bounds[peeling.rows] = peeling.bounds
     return bounds

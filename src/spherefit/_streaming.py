@@ -15,6 +15,7 @@ from ._reduction import SMALL, Sample, gather, join, reduce, thin
 from .errors import InputError
 
 _FULL, _THINNED = 48, 8  # a level's size before and after it moves up, in multiples of `size`
+_SUSPECT = 1e40  # a coordinate that may be too far from the rest to compute with
 _FORMAT, _VERSION = "spherefit streaming coreset", 1
 _NOTHING = Sample(np.empty((0, 0)), np.empty(0), np.empty(0, np.int64))
 
@@ -51,6 +52,8 @@ class StreamingCoreset:
         if self._levels:
             require_dimension(chunk.d, self._levels[0].points.shape[1])
         sample = gather(chunk, self.size, self._seed, self.n_rows)
+        if np.abs(sample.points).max(initial=0) > _SUSPECT:
+            join([*self._all_levels(), sample]).peel()  # Fail now, not at every later call.
         n_waiting = self._n_waiting + len(sample.indices)
         if self._levels and len(self._levels[0].indices) + n_waiting <= self._scaled(_FULL):
             self._waiting += [sample] if len(sample.indices) else []

@@ -5,6 +5,7 @@ the bounds are small if the *spread*, the sum of w min(|y|, 1) y y' / |y|^2, is 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -103,47 +104,48 @@ def fit_shape(cloud: Floats) -> tuple[Floats, float]:
     return shape, quality
 
 
+class Map(NamedTuple):
+    """From users' points to y: into the frame, moved by the blur if it has rows, then the shape."""
+
+    frame: Floats
+    blur: Floats
+    shape: Floats
+
+
 @kernel
 def measure(
-    points: Floats,
-    weights: Floats,
-    frame: Floats,
-    blur: Floats,
-    shape: Floats,
-    bits: int,
-    spread: Floats,
-) -> tuple[Floats, Keys, float, int]:
-    """One pass that adds up the spread, a tile at a time.
+    points: Floats, weights: Floats, to_y: Map, bits: int, lengths: Floats, keys: Keys
+) -> tuple[Floats, float, int]:
+    """Write each row's length (0 if it has no weight) and so many bits of its key, in one pass.
 
-    Returns each row's length (0 if it has no weight), its place on a Z-order curve to so many
-    bits, the spread's loss to rounding, and the number of missing rows (or UNUSABLE).
+    Returns the spread, its loss to rounding, and the number of missing rows (or UNUSABLE).
     """
+    frame, blur, shape = to_y
     n, k = len(points), len(shape)
     cloud, mapped = np.empty((k + 1, TILE + 8)), np.empty((k + 2, TILE + 8))
-    lengths, keys = np.empty(n), np.empty(n, np.int32)
-    cells = np.empty((k, TILE + 8), np.int32)
+    spread, cells = np.zeros((k, k)), np.empty((k, TILE + 8), np.int32)
     loss, missing, mass = 0.0, 0, cloud[k]
     for start in range(0, n, TILE):
         stop = start + TILE
         absent = lift_blurred(points[start:stop], weights[start:stop], frame, blur, cloud)
         if absent == UNUSABLE:
-            return lengths, keys, loss, UNUSABLE
+            return spread, loss, UNUSABLE
         missing += absent
         tile = lengths[start:stop]
         loss += add_spread(cloud, shape, mapped, tile, spread)
         morton_keys(mapped[1:k], tile, bits, cells, keys[start:stop])
         for i in range(len(tile) if absent or len(weights) else 0):
             tile[i] = tile[i] if mass[i] > 0.0 else 0.0
-    return lengths, keys, loss, missing
+    return spread, loss, missing
 
 
 @leaf
-def tighten(lengths: Floats, weights: Floats, factor: float, bounds: Floats) -> float:
+def tighten(lengths: Floats, weights: Floats, factor: float, old: Floats, new: Floats) -> float:
     """Lower the bounds to what this layer proves; return their sum beyond the cut."""
     beyond = 0.0
     for i in range(len(lengths)):
         weight = weights[i] if len(weights) else 1.0
-        bound = min(bounds[i], factor * weight * max(lengths[i], 1.0))
-        bounds[i] = bound if lengths[i] > 0.0 else 0.0
+        bound = min(old[i], factor * weight * max(lengths[i], 1.0))
+        new[i] = bound if lengths[i] > 0.0 else 0.0
         beyond += bound if lengths[i] > CUT else 0.0
     return beyond
