@@ -5,7 +5,6 @@ Usage: python bench/coreset_errors.py bounds|errors|baseline|calibration|eps|str
 
 import resource
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -122,19 +121,17 @@ def _stream_chunk(kind, index, chunks, n):
 
 def stream(_, chunks=400, n=250_000):
     """The search cannot afford 1e8 points: it compares with a separate coreset of each chunk."""
-    header("Stream", "Time in add", "Peak memory", "Worst error")
+    header("Stream", "Peak memory", "Worst error")
     for kind in "20% outliers", "all outliers in one chunk", "sorted by height":
-        running, seconds, parts = sf.StreamingCoreset(5000), 0.0, []
+        running, parts = sf.StreamingCoreset(5000), []
         for index in range(chunks):
             points = _stream_chunk(kind, index, chunks, n)
-            seconds -= time.perf_counter()
             running.add(points)
-            seconds += time.perf_counter()
             parts.append(sf.coreset(points, size=40_000 if index == chunks // 2 else 500, rng=1))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         reference = [np.concatenate([getattr(x, a) for x in parts]) for a in ("points", "weights")]
         error = error_of(*reference, running.coreset(), 0)
-        row(kind, f"{seconds:.1f} s", f"{peak:.0f} MB", f"{error:.2%}")
+        row(kind, f"{peak:.0f} MB", f"{error:.2%}")
 
 
 if __name__ == "__main__":

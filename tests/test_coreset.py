@@ -87,6 +87,13 @@ def test_balancing_keeps_sums_exactly_and_chances_on_average():
     assert np.abs(outcomes.mean(axis=0) - chances).max() < 0.05
 
 
+def test_balancing_copes_with_ties():
+    features = np.c_[np.ones(4000), np.random.default_rng(0).integers(9, size=(4000, 4)) / 7]
+    chances = np.full(4000, 1 / 8)
+    balance(features, chances, seeded(0, 0))
+    assert np.abs((chances - 1 / 8) @ features).max() < 1e-4
+
+
 def test_the_radix_sort_agrees_with_numpy():
     rng = np.random.default_rng(0)
     keys, lengths = rng.integers(2**26, size=5000, dtype=np.int32), rng.random(5000)

@@ -43,6 +43,20 @@ def test_small_sets_with_wild_scales_and_weights(seed):
     assert worst_share(points, weights, sf.sensitivities(points, weights=weights)) <= 1 + 1e-12
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_mixtures_of_far_apart_scales_keep_a_small_total(seed):
+    rng = np.random.default_rng(seed)
+    d, parts = rng.integers(2, 5), []
+    for family in rng.choice(FAMILIES, 3):
+        part = family(rng, int(10 ** rng.uniform(1.4, 3.3)), d)[0] * (rng.random(d) < 0.8)
+        parts.append(part * 10 ** rng.uniform(-6, 6) + rng.choice([0, 1, 1e3]) * rng.normal(size=d))
+    points = np.vstack(parts)
+    weights = 10 ** (rng.uniform(-1, 1, len(points)) * [0, 3, 20][seed % 3])
+    bounds = sf.sensitivities(points, weights=weights)
+    assert worst_share(points, weights, bounds, count=100, steps=10) <= 1 + 1e-12
+    assert bounds.sum() < 50 * (d + 2)
+
+
 def test_the_lemma_compares_distance_with_a_concave_function_of_the_power():
     reach = np.linspace(0, 5, 5001)
     g = np.sqrt(1 + np.abs(reach**2 - 1)) - 1

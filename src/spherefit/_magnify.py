@@ -68,6 +68,6 @@ def magnify(layer: _Pair, pilot: _Pair, to_y: Map, lengths: Floats) -> tuple[Flo
         cloud, lifted = _mapped_cloud(points[rows], weights[rows], to_y)
         errors, part = gains @ np.abs(lifted), lengths[rows]
         loss += add_spread(cloud, second, np.empty((k + 2, len(part))), part, spread)
-        loss += cloud[k] @ np.minimum(errors, 1.0)
+        loss += cloud[k] @ np.minimum(errors / np.maximum(part / 2, 1.0), 1.0)
         part[:] = np.where(cloud[k] > 0, part + errors, 0.0)
     return spread, loss

@@ -144,6 +144,11 @@ def peel(points: Floats, weights: Floats, bits: int, *, precise: bool = False) -
         lengths, tighter, keys, order = lengths[:left], tighter[:left], keys[:left], order[:left]
         to_y, factor = _prove(points, weights, bits, precise, lengths, keys)
         beyond = tighten(lengths, weights, factor, bounds[start:], tighter)
+        if len(weights) and factor * (mass := float(weights.sum())) > 4 * layer_total(d):
+            # A few points outweigh the rest, too few to prove anything: peel just them.
+            light = weights < mass / (16 * (d + 2))
+            if not light.all():
+                lengths[:], beyond = np.where(light, math.inf, 0.0), tighter[light].sum()
         # Another layer is worth its own total only if the far points' bounds add up to more.
         cut = CUT if beyond > layer_total(d) else math.inf
         kept = sort_by_key(keys, bits, lengths, cut, order) or left

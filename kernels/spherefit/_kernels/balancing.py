@@ -7,7 +7,7 @@ import numpy as np
 from .jit import Floats, Ints, State, kernel, leaf, scalar
 from .rng import uniform
 
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE = 1e-7  # a smaller pivot may be rounding, and would wreck the inverse
 _LEAF = 6  # items per feature in a cell that is not split
 
 
@@ -49,9 +49,9 @@ def _settle(
             for m in range(r):
                 rate += inverse[j, m] * features[item, m]
             trade[j] = rate
-            if members[j] < 0:
-                if abs(rate) > strongest:
-                    vacancy, strongest = j, abs(rate)
+            if members[j] < 0 and abs(rate) > strongest:
+                vacancy, strongest = j, abs(rate)
+            if members[j] < 0 or not abs(rate) > _NEGLIGIBLE:
                 continue
             reach = 1.0 / abs(rate)
             room = (held[j] if rate > 0.0 else 1.0 - held[j]) * reach

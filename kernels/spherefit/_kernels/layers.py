@@ -17,7 +17,7 @@ from .ordering import Keys, morton_keys
 TILE = 512
 FILL = 0.8  # the mean of min(|y|, 1) that a shape aims at
 CUT = 12.0  # points with a longer y are left to the next layer
-_ROUNDS = 48
+_ROUNDS = 100
 _UNIT_ROUNDOFF = 2.0**-53
 
 
@@ -63,7 +63,7 @@ def add_spread(
         length = math.sqrt(lengths[i])
         factors[i] = weights[i] / (max(length, lengths[i]) + 1e-150)
         lengths[i] = length + errors[i]
-        loss += weights[i] * min(errors[i], 1.0)
+        loss += min(factors[i] * (length + 1e-150) * errors[i], weights[i])
     add_gram(mapped, 0, factors, errors, spread)
     return loss
 
@@ -76,7 +76,7 @@ def fit_shape(cloud: Floats) -> tuple[Floats, float]:
     """
     k, n = len(cloud) - 1, cloud.shape[1]
     shape, spread = np.zeros((k, k)), np.empty((k, k))
-    mapped, lengths = np.empty((k + 2, n)), np.empty(n)
+    mapped, lengths, pivots = np.empty((k + 2, n)), np.empty(n), np.ones(k)
     for j in range(k):
         shape[(j + 1) % k, j] = 0.5
     goal, quality = FILL * dot(cloud[k], cloud[k - 1]) / k, 0.0
@@ -98,6 +98,12 @@ def fit_shape(cloud: Floats) -> tuple[Floats, float]:
                 add_multiple(-spread[j, m], shape[m], shape[j])
             for m in range(k):
                 shape[j, m] /= spread[j, j]
+        for j in range(k):
+            # A pivot that stays small means that the bulk is far thinner yet: close in faster.
+            stalled = spread[j, j] < 0.85 and abs(spread[j, j] - pivots[j]) < 0.02 * pivots[j]
+            pivots[j] = spread[j, j]
+            for m in range(k):
+                shape[j, m] *= 4.0 if stalled else 1.0
                 largest = max(largest, abs(shape[j, m]))
         if change < 0.06 or largest > 1e28:
             break
