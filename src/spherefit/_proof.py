@@ -21,7 +21,7 @@ from ._optimum import take_survey
 from ._points import Points
 from ._result import Fit
 
-_FEW = 4096  # points that are not worth clustering
+_FEW = 1500  # points that are not worth clustering
 _MAX_VALUES = 2**25  # coordinates that may be held in memory at once, in several copies
 _REACH = 0.05
 
