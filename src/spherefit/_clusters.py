@@ -25,7 +25,7 @@ def cluster(points: Points, frame: Floats, sphere: Floats, mesh: Mesh) -> Items:
 
     sums, d = points.fold(summarise, _merge)[1].T, points.d
     additions = min(points.n, points.chunk_rows() + points.n // 4096 + 1024)  # that a term meets
-    weights, error = sums[d + 1], 2 * rounding(additions + d)
+    weights, error = sums[d + 1], 4 * rounding(additions + d)
     means = sums / weights
     norms, (powers, squared_powers, squared_norms) = means[d], means[d + 2 :]
     spread = [
