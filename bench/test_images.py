@@ -15,17 +15,19 @@ def ours(image, bounds, _):
     return [(*fit.center, fit.radius) for fit in sf.detect_in_image(image, radius=bounds)]
 
 
-def hough(method, shrink, image, bounds, settings):
+def hough(method, image, bounds, settings):
     grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    gradient, votes = settings[method == cv2.HOUGH_GRADIENT_ALT]
-    found = cv2.HoughCircles(grey, method, shrink, 2 * bounds[0], None, gradient, votes, *bounds)
+    blur, *thresholds = settings
+    grey = cv2.GaussianBlur(grey, (0, 0), blur) if blur else grey
+    gradient, votes = thresholds[method == cv2.HOUGH_GRADIENT_ALT]
+    found = cv2.HoughCircles(grey, method, 1.5, 2 * bounds[0], None, gradient, votes, *bounds)
     return [] if found is None else found[0]
 
 
 ENTRANTS = {
     "spherefit": ours,
-    "OpenCV HOUGH_GRADIENT_ALT": lambda *given: hough(cv2.HOUGH_GRADIENT_ALT, 1.5, *given),
-    "OpenCV HOUGH_GRADIENT": lambda *given: hough(cv2.HOUGH_GRADIENT, 1.5, *given),
+    "OpenCV HOUGH_GRADIENT_ALT": lambda *given: hough(cv2.HOUGH_GRADIENT_ALT, *given),
+    "OpenCV HOUGH_GRADIENT": lambda *given: hough(cv2.HOUGH_GRADIENT, *given),
 }
 
 
@@ -57,13 +59,13 @@ def fire():
     return image, np.array([[480.3, 520.7]]), (200, 400)
 
 
-# Hough's two thresholds, for HOUGH_GRADIENT and then ALT, are chosen for each row.
+# A blur, then two thresholds for HOUGH_GRADIENT and two for ALT, are chosen for each row.
 MEGAPIXELS = {
-    "one simulated disc": (lambda: discs(1, 3), [(200, 60), (300, 0.9)]),
-    "9 simulated discs": (lambda: discs(3, 3), [(200, 60), (300, 0.9)]),
-    "64 noisy simulated discs": (lambda: discs(8, 20), [(300, 35), (600, 0.8)]),
-    "coins, enlarged": (coins, [(200, 45), (300, 0.6)]),
-    "simulated ring of fire": (fire, [(200, 100), (300, 0.5)]),
+    "one simulated disc": (lambda: discs(1, 3), [0, (200, 60), (300, 0.9)]),
+    "9 simulated discs": (lambda: discs(3, 3), [0, (200, 60), (300, 0.9)]),
+    "64 noisy simulated discs": (lambda: discs(8, 20), [1.5, (100, 45), (300, 0.9)]),
+    "coins, enlarged": (coins, [1.5, (150, 45), (300, 0.6)]),
+    "simulated ring of fire": (fire, [8, (20, 70), (80, 0.3)]),
 }
 
 
@@ -106,7 +108,7 @@ def test_ball_photographs(race, data, entrant):
     race(
         "image, ball photographs of about 35 x 35 pixels",
         entrant,
-        lambda: [ENTRANTS[entrant](image, (6, 20), [(100, 12), (150, 0.3)]) for image in images],
+        lambda: [ENTRANTS[entrant](image, (6, 20), [0, (100, 12), (150, 0.3)]) for image in images],
         accuracy,
         per=len(images),
     )

@@ -167,6 +167,7 @@ EMPTY = {
     "chessboard": (X // 16 + Y // 16) % 2,
     "ellipse": np.clip(60.5 - np.hypot((X - 128) / 1.5, Y - 128), 0, 1),
     "rounded box": blur(1.0 * (abs(X - 128) < 80) * (abs(Y - 128) < 60), 15) > 0.5,
+    "square frame": polygon(4) * (1 - cv2.erode(polygon(4), np.ones((9, 9)))) + noise(0.05),
     "salt": noise(1) > 2,
     "colour noise": np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8),
     **{f"{sides} sides": polygon(sides) + noise(0.02) for sides in (3, 4, 5, 6, 8)},

@@ -1,5 +1,6 @@
 """`detect_in_image`: the circles in a picture."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -23,7 +24,8 @@ from ._kernels.model import Goal
 from ._options import Radius, radius_bounds, whole_number
 from ._pyramid import Level, as_pixels, build_pyramid
 from ._result import Fit, Stop
-from ._sightings import depth_of, find_edges_and_rings, in_pixels, is_round
+from ._rings import Ring
+from ._sightings import depth_of, find_edges_and_rings, in_pixels, is_polygon, is_round
 
 _SMALLEST = 3.0  # pixels; bounds may ask for a little less
 _STOPS: dict[int, Stop] = {AT_BOUND: "radius-bound", STEP_LIMIT: "step-limit"}
@@ -104,8 +106,10 @@ def detect_in_image(
     outlines, edges, rings = find_edges_and_rings(levels, least, 1.4 * high + 2.0)
     probe = new_probe(max([MOST_RAYS, *(len(ring.points) for ring in rings)]))
     found = [
-        _Found(3.0 * r.coverage, r.circle, 1.5 * r.width, r.coverage, r.points, r.weights, r.width)
-        for r in rings
+        _from_ring(ring)
+        for ring in rings
+        if ring.width < 0.08 * ring.circle[RADIUS]
+        or not is_polygon(outlines, ring.circle, 0, probe)
     ]
     for edge in edges:
         points = points_near(outlines[depth_of(edge)], edge, probe)
@@ -113,6 +117,14 @@ def detect_in_image(
             found.append(_from_edge(levels[depth_of(edge)], edge, points))
     found = sorted((f for f in found if _is_wanted(f, low, high)), key=lambda f: -f.evidence)
     return [_finish(f, low, high, probe) for f in found[:limit]]
+
+
+def _from_ring(ring: Ring) -> _Found:
+    evidence = ring.coverage * math.log(3.0 * ring.circle[RADIUS])  # on about the edges' scale
+    cutoff = 1.5 * ring.width
+    return _Found(
+        evidence, ring.circle, cutoff, ring.coverage, ring.points, ring.weights, ring.width
+    )
 
 
 def _from_edge(level: Level, edge: Floats, points: Floats) -> _Found:

@@ -140,5 +140,6 @@ def fit_ring(levels: list[Level], guess: Floats, width: float) -> Ring | None:
     rises = values[:, _SPOKE // 4 : -_SPOKE // 4].max(axis=1) - sides.max(axis=1)
     coverage = visible * float(np.mean(rises > 0.25 * height))
     spread = float(np.abs(sides - np.median(sides, axis=0)).mean())
-    stands_out = coverage > 0.7 * math.sqrt(visible) and height > 7.0 * spread
+    whole = coverage > min(0.72, 0.9 * visible) and visible > 0.35
+    stands_out = whole and height > max(7.0 * spread, rises.std())
     return Ring(circle, width, height, coverage, stands_out, points, weights)

@@ -12,11 +12,14 @@ from ._kernels.circles import (
     FIELDS,
     RADIUS,
     SCATTER,
+    SIGN,
+    SLOPE,
+    VISIBLE,
     Probe,
     straightness,
 )
 from ._kernels.jit import Floats
-from ._kernels.outlines import Outline
+from ._kernels.outlines import STRENGTH, Outline
 from ._kernels.rivals import STEP, find_partners, mark_distinct
 from ._parallel import parallel_map
 from ._pyramid import Level
@@ -96,13 +99,24 @@ def find_edges_and_rings(
     )
 
 
+def is_polygon(outlines: list[Outline], circle: Floats, sign: float, probe: Probe) -> bool:
+    """Whether the edges along a circle are straight, seen at a scale that keeps their corners."""
+    depth = min(max(int(math.log2(circle[RADIUS] / 24.0)), 0), len(outlines) - 1)
+    scaled = np.zeros(FIELDS)
+    scaled[:3], scaled[SIGN] = circle / 2**depth, sign
+    return straightness(outlines[depth], scaled, probe) > 0.45
+
+
 def is_round(outlines: list[Outline], edge: Floats, points: Floats, probe: Probe) -> bool:
-    """False for a polygon, which smoothing rounds off, and for one end of an ellipse."""
-    circle, depth = edge.copy(), depth_of(edge)
-    finer = min(max(math.ceil(math.log2(24.0 / circle[RADIUS])), 0), depth)
-    circle[:3] *= 2**finer
-    if straightness(outlines[depth - finer], circle, probe) > 0.35:
+    """False for a polygon or a vague arc, which smoothing rounds off, and an ellipse's end."""
+    depth = depth_of(edge)
+    rough = edge[SCATTER] > 0.008 * edge[RADIUS]
+    if rough and is_polygon(outlines[: depth + 1], in_pixels(edge), edge[SIGN], probe):
         return False
+    if edge[COVERAGE] < 0.7 * edge[VISIBLE] and edge[EVIDENCE] < 2.2:
+        faint = edge[SLOPE] < 0.12 * outlines[depth].points[:, STRENGTH].max()
+        if faint or (depth > 0 and edge[EVIDENCE] < 1.5):
+            return False
     if edge[COVERAGE] > 0.75 or edge[SCATTER] < 0.1:
         return True
     spokes = (points - edge[:2]).view(np.complex128)[:, 0]
@@ -110,7 +124,7 @@ def is_round(outlines: list[Outline], edge: Floats, points: Floats, probe: Probe
     gaps = np.abs(spokes) - edge[RADIUS]
     waves = ((spokes / np.abs(spokes))[:, None] ** np.arange(3)).view(np.float64)
     terms = np.linalg.lstsq(waves, gaps)[0]
-    oval = math.hypot(*terms[-2:]) > 0.08 * edge[RADIUS]
+    oval = math.hypot(*terms[-2:]) > 0.06 * edge[RADIUS]
     return not (oval and np.std(gaps - waves @ terms) < 0.4 * np.std(gaps))
 
 
@@ -126,6 +140,13 @@ def _is_crisp(levels: list[Level], edge: Floats, ring: Ring) -> bool:
         return False
     # At its steepest, the side of a bell-shaped band would take 0.7 of the width to climb it.
     return steepness(levels[depth_of(edge)], in_pixels(edge)) * 0.55 * ring.width > ring.height
+
+
+def _is_one_band(ring: Ring, circles: Floats, astray: Floats) -> bool:
+    """False for a row of discs that happens to curve."""
+    radii, radius = circles[:, RADIUS], ring.circle[RADIUS]
+    beads = radii[(astray < radii) & (radii < 0.7 * radius)]
+    return bool(beads.sum() < 0.3 * math.pi * radius * ring.coverage)
 
 
 def _take_rings(
@@ -148,11 +169,13 @@ def _take_rings(
         ring = fit_ring(levels, guess, width) if is_new(guess) else None
         if ring is None or not is_new(ring.circle):
             continue
-        if place >= len(pairs) and not ring.stands_out:
+        astray = np.abs(np.hypot(*(circles[:, :2] - ring.circle[:2]).T) - ring.circle[RADIUS])
+        if place >= len(pairs) and not (ring.stands_out and _is_one_band(ring, circles, astray)):
             continue
         tried = np.vstack([tried, [*ring.circle, 0.6 * ring.width]])
-        along = _separation(circles, ring.circle) < 1.2 * ring.width
+        along = _separation(circles, ring.circle) < 1.2 * (ring.width + edges[:, STEP])
         if not any(_is_crisp(levels, edge, ring) for edge in edges[along]):
             rings.append(ring)
-            kept &= ~along
+            sparks = (astray < 2.0 * ring.width) & (circles[:, RADIUS] < 0.3 * ring.width)
+            kept &= ~along & ~sparks
     return edges[kept], rings

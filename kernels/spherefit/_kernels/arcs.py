@@ -126,7 +126,7 @@ def _try(search: _Search, circle: Floats, probe: Probe) -> bool:
 def _search_chain(search: _Search, chain: Ints, count: int, probe: Probe) -> int:
     """Try ever shorter overlapping stretches, and return the new count of circles."""
     span = len(chain)
-    while span >= _SHORTEST:
+    while span >= max(_SHORTEST, _LEAST_TURN * search.low):
         places = 1 + (3 * (len(chain) - span) + span - 1) // span
         for place in range(places):
             first = place * (len(chain) - span) // max(places - 1, 1)
@@ -171,7 +171,8 @@ def find_circles(
     for i in range(len(guesses)):
         copy(guesses[i, :FIELDS], found[count])
         count += _try(search, found[count], probe)
-    for row in range(n):
+    # Large circles come as guesses from the coarser levels, where they cost less to find.
+    for row in range(n if low < 16.0 else 0):
         if states[row] == _FRESH and outline.points[row, STRENGTH] > 1.3 * outline.least:
             chain[0], states[row] = row, _CHAINED
             length = _follow(search, row, -1.0, chain, 1)

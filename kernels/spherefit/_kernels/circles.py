@@ -234,12 +234,16 @@ def is_believable(circle: Floats, outline: Outline) -> bool:
 @scalar
 def straightness(outline: Outline, circle: Floats, probe: Probe) -> float:
     """The share of the contour near the circle that does not turn."""
-    count, straight = gather(outline, circle, _QUICK_RAYS, 0.2 * circle[RADIUS], probe), 0
-    for i in range(1, count):
-        point, last = outline.points[probe.rows[i]], outline.points[probe.rows[i - 1]]
-        turn = point[NORMAL_X] * last[NORMAL_Y] - point[NORMAL_Y] * last[NORMAL_X]
-        straight += probe.rows[i] != probe.rows[i - 1] and abs(turn) < 0.4 * math.pi / _QUICK_RAYS
-    return straight / max(count, _QUICK_RAYS * circle[VISIBLE] * 0.5, 1.0)
+    count = gather(outline, circle, _QUICK_RAYS, 0.25 * circle[RADIUS], probe)
+    pairs = straight = 0
+    for i in range(2, count):
+        # Two rays apart, a circle turns by far more than noise turns a normal.
+        if probe.rays[i] == probe.rays[i - 2] + 2:
+            point, last = outline.points[probe.rows[i]], outline.points[probe.rows[i - 2]]
+            turn = point[NORMAL_X] * last[NORMAL_Y] - point[NORMAL_Y] * last[NORMAL_X]
+            pairs += 1
+            straight += abs(turn) < 0.35 * 4.0 * math.pi / _QUICK_RAYS
+    return straight / max(pairs, 8) if circle[RADIUS] > 5.0 else 0.0
 
 
 @scalar
