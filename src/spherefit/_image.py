@@ -11,16 +11,12 @@ from ._kernels.circles import (
     COVERAGE,
     CUTOFF,
     EVIDENCE,
-    MOST_RAYS,
     RADIUS,
-    Probe,
-    new_probe,
     points_near,
     refit,
 )
-from ._kernels.descent import AT_BOUND, EXACT, STEP_LIMIT
+from ._kernels.descent import AT_BOUND, STEP_LIMIT
 from ._kernels.jit import Floats
-from ._kernels.model import Goal
 from ._options import Radius, radius_bounds, whole_number
 from ._pyramid import Level, as_pixels, build_pyramid
 from ._result import Fit, Stop
@@ -104,19 +100,17 @@ def detect_in_image(
     # The edges of a ring lie outside bounds that hold its middle.
     least = max(0.6 * low - 2.0, 2.0 if 0.0 < low < _SMALLEST else _SMALLEST)
     outlines, edges, rings = find_edges_and_rings(levels, least, 1.4 * high + 2.0)
-    probe = new_probe(max([MOST_RAYS, *(len(ring.points) for ring in rings)]))
     found = [
         _from_ring(ring)
         for ring in rings
-        if ring.width < 0.08 * ring.circle[RADIUS]
-        or not is_polygon(outlines, ring.circle, 0, probe)
+        if ring.width < 0.08 * ring.circle[RADIUS] or not is_polygon(outlines, ring.circle, 0)
     ]
     for edge in edges:
-        points = points_near(outlines[depth_of(edge)], edge, probe)
-        if is_round(outlines, edge, points, probe):
+        points = points_near(outlines[depth_of(edge)], edge)
+        if is_round(outlines, edge, points):
             found.append(_from_edge(levels[depth_of(edge)], edge, points))
     found = sorted((f for f in found if _is_wanted(f, low, high)), key=lambda f: -f.evidence)
-    return [_finish(f, low, high, probe) for f in found[:limit]]
+    return [_finish(f, low, high) for f in found[:limit]]
 
 
 def _from_ring(ring: Ring) -> _Found:
@@ -132,7 +126,8 @@ def _from_edge(level: Level, edge: Floats, points: Floats) -> _Found:
     # Smoothing pulled the edge inward, and so did the differences that found it.
     growth = 1.0 + 0.5 * (level.variance + 0.5 * level.step**2) / circle[RADIUS] ** 2
     circle[RADIUS] *= growth
-    points = (growth * level.step) * points + (1.0 - growth) * circle[:2]
+    points *= growth * level.step
+    points.view(np.complex128)[:] += (1.0 - growth) * complex(circle[0], circle[1])
     return _Found(edge[EVIDENCE], circle, edge[CUTOFF] * level.step, edge[COVERAGE], points)
 
 
@@ -143,14 +138,14 @@ def _is_wanted(found: _Found, low: float, high: float) -> bool:
     return bool(low - slack <= radius <= high + slack)
 
 
-def _finish(found: _Found, low: float, high: float, probe: Probe) -> ImageFit:
+def _finish(found: _Found, low: float, high: float) -> ImageFit:
     _, circle, cutoff, coverage, points, weights, width = found
     cutoff = float(cutoff + max(low - circle[RADIUS], circle[RADIUS] - high, 0.0))
-    goal = Goal(True, low, high, cutoff)
-    stop = refit(points, np.empty(0) if weights is None else weights, circle, goal, EXACT, probe)
+    stop = refit(points, np.empty(0) if weights is None else weights, circle, low, high, cutoff)
     radius = min(max(float(circle[RADIUS]), low), high)
-    gaps = np.abs(points.view(np.complex128)[:, 0] - complex(*circle[:2])) - radius
-    (inliers,) = np.nonzero(np.abs(gaps) <= cutoff)
+    dx, dy = points[:, 0] - circle[0], points[:, 1] - circle[1]
+    gaps = np.abs(np.sqrt(dx * dx + dy * dy) - radius)
+    (inliers,) = (gaps <= cutoff).nonzero()
     gaps = gaps[inliers]
     return ImageFit(
         circle[:2].copy(),

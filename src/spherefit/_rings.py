@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._kernels.circles import RADIUS, new_probe, refit
+from ._kernels.circles import RADIUS, refit
 from ._kernels.jit import Floats
-from ._kernels.model import Goal
 from ._kernels.outlines import Singles
 from ._pyramid import Level, opencv
 
 _SPOKE = 41  # samples along each spoke
 _LEAST_VISIBLE = 0.15
-_FREE = Goal(True, 0.0, math.inf, math.inf)
+_FREE = 0.0, math.inf, math.inf  # no bounds on the radius, and no cutoff
 
 
 class Ring(NamedTuple):
@@ -74,7 +73,7 @@ def brightest_ring(levels: list[Level]) -> tuple[Floats, float] | None:
     points, weights = np.column_stack([columns, rows]) * float(level.step), light[rows, columns]
     center = weights @ points / weights.sum()
     circle = np.array([*center, np.linalg.norm(points - center, axis=1).mean()])
-    refit(points, weights, circle, _FREE, 1e-2, new_probe(len(points)))
+    refit(points, weights, circle, *_FREE)
     gaps = np.linalg.norm(points - circle[:2], axis=1) - circle[RADIUS]
     spread = math.sqrt(weights @ gaps**2 / weights.sum())
     plausible = 4.0 * spread < circle[RADIUS] < level.step * max(light.shape)
@@ -127,7 +126,7 @@ def fit_ring(levels: list[Level], guess: Floats, width: float) -> Ring | None:
         if lit.any(axis=1).mean() * visible < _LEAST_VISIBLE:
             return None
         points, weights = points[lit], weights[lit] / weights.max()
-        refit(points, weights, circle, _FREE, 1e-4, new_probe(len(points)))
+        refit(points, weights, circle, *_FREE)
         moved, before_width, width = np.abs(circle - before).sum(), width, band.width
         if not moved < width + before_width:
             return None

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ._kernels.arcs import find_circles
+from ._kernels.arcs import Wanted, find_circles
 from ._kernels.circles import (
     COVERAGE,
     CUTOFF,
@@ -15,7 +15,6 @@ from ._kernels.circles import (
     SIGN,
     SLOPE,
     VISIBLE,
-    Probe,
     straightness,
 )
 from ._kernels.jit import Floats
@@ -27,7 +26,8 @@ from ._rings import Ring, brightest_ring, fit_ring, steepness
 
 _SMALLEST_COARSE = 5.0  # at a coarse level, anything smaller is round from the smoothing alone
 _NOTHING = np.empty((0, FIELDS + 1))
-_WORTH_THREADS = 50_000  # pixels
+_SMALL = 50_000  # pixels in an image that is worth no threads
+_SPARSE = 1000  # points in an outline that is cheap to search thoroughly
 
 
 def in_pixels(sightings: Floats) -> Floats:
@@ -49,16 +49,22 @@ def _sight(
     guesses = earlier[earlier[:, STEP] == 2 * level.step]
     guesses[:, :3] *= 2.0
     least = max(low / level.step, _SMALLEST_COARSE if level.step > 1 else 0.0)
-    found = find_circles(level.planes, outline, signed, least, high / level.step, guesses)
+    small = outline.index.size * level.step**2 < _SMALL
+    thorough = signed and len(outline.points) < _SPARSE and (small or level.step == 1)
+    wanted = Wanted(least, high / level.step, signed, thorough)
+    found = find_circles(level.planes, outline, wanted, guesses)
     sightings = np.full((len(found), FIELDS + 1), float(level.step))
     sightings[:, :FIELDS] = found
     return np.concatenate([earlier, sightings])
 
 
-def _best_first(sightings: Floats) -> Floats:
+def _distinct(sightings: Floats) -> Floats:
+    """The best sighting of each circle, best first."""
     # Coarse levels average the noise away, but blur neighbouring things together.
     rank = sightings[:, EVIDENCE] + 2.0 * sightings[:, COVERAGE] - 0.5 * np.log2(sightings[:, STEP])
-    return sightings[np.argsort(-rank, kind="stable")]
+    sightings, kept = sightings[np.argsort(-rank, kind="stable")], np.ones(len(rank), np.int64)
+    mark_distinct(sightings, kept)
+    return sightings[kept > 0]
 
 
 def find_edges_and_rings(
@@ -86,32 +92,30 @@ def find_edges_and_rings(
         nonlocal crests
         for level in levels[:0:-1]:
             crests = _sight(level, level.crests(), False, low, high, crests)
-        guesses.extend((in_pixels(crest), 3.0 * crest[STEP]) for crest in _best_first(crests))
+        crests = _distinct(crests[crests[:, COVERAGE] > 0.6 * crests[:, VISIBLE]])
+        guesses.extend((in_pixels(crest), 3.0 * crest[STEP]) for crest in crests)
         guesses.extend(filter(None, [brightest_ring(levels)]))
 
-    run = parallel_map if levels[0].planes.size > _WORTH_THREADS else map
+    run = parallel_map if levels[0].planes[0].size >= _SMALL else map
     for stage in ([search_coarse, trace_finest], [search_finest, guess_rings]):
         list(run(lambda task: task(), stage))
-    edges, kept = _best_first(edges), np.ones(len(edges), np.int64)
-    mark_distinct(edges, kept)
-    return [outlines[level.step] for level in levels], *_take_rings(
-        levels, edges[kept > 0], guesses
-    )
+    edges, rings = _take_rings(levels, _distinct(edges), guesses)
+    return [outlines[level.step] for level in levels], edges, rings
 
 
-def is_polygon(outlines: list[Outline], circle: Floats, sign: float, probe: Probe) -> bool:
+def is_polygon(outlines: list[Outline], circle: Floats, sign: float) -> bool:
     """Whether the edges along a circle are straight, seen at a scale that keeps their corners."""
     depth = min(max(int(math.log2(circle[RADIUS] / 24.0)), 0), len(outlines) - 1)
     scaled = np.zeros(FIELDS)
     scaled[:3], scaled[SIGN] = circle / 2**depth, sign
-    return straightness(outlines[depth], scaled, probe) > 0.45
+    return straightness(outlines[depth], scaled) > 0.45
 
 
-def is_round(outlines: list[Outline], edge: Floats, points: Floats, probe: Probe) -> bool:
+def is_round(outlines: list[Outline], edge: Floats, points: Floats) -> bool:
     """False for a polygon or a vague arc, which smoothing rounds off, and an ellipse's end."""
     depth = depth_of(edge)
     rough = edge[SCATTER] > 0.008 * edge[RADIUS]
-    if rough and is_polygon(outlines[: depth + 1], in_pixels(edge), edge[SIGN], probe):
+    if rough and is_polygon(outlines[: depth + 1], in_pixels(edge), edge[SIGN]):
         return False
     if edge[COVERAGE] < 0.7 * edge[VISIBLE] and edge[EVIDENCE] < 2.2:
         faint = edge[SLOPE] < 0.12 * outlines[depth].points[:, STRENGTH].max()

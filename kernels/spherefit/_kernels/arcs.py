@@ -11,7 +11,6 @@ from .circles import (
     CUTOFF,
     EVIDENCE,
     FIELDS,
-    MOST_RAYS,
     RADIUS,
     SIGN,
     Probe,
@@ -30,18 +29,25 @@ from .sphere import to_center
 from .tuples import spheres_through
 
 _FRESH, _CHAINED, _TRIED, _CLAIMED = range(4)  # what has become of a point
-_SPARSE = 1000  # points in an outline
+_MOST_RAYS = 2048
 _SHORTEST = 8  # points in a stretch
 _LEAST_TURN = 0.35  # radians along it
 _LARGEST_ROUGH = 24.0  # a larger contour that is only roughly round is left to a coarser level
 
 
+class Wanted(NamedTuple):
+    """What to look for on an outline."""
+
+    low: float  # bounds on the radius
+    high: float
+    signed: bool  # edges have a brighter side; crests do not
+    thorough: bool  # also try each short arc, which tells its radius poorly, at other radii
+
+
 class _Search(NamedTuple):
     planes: Singles
     outline: Outline
-    signed: bool  # edges have a brighter side; crests do not
-    low: float
-    high: float
+    wanted: Wanted
     states: Ints
     triple: Ints
     through: Floats
@@ -63,7 +69,7 @@ def _follow(search: _Search, row: int, way: float, chain: Ints, length: int) -> 
                     continue
                 ahead = way * ((points[other, Y] - y) * nx - (points[other, X] - x) * ny)
                 alike = nx * points[other, NORMAL_X] + ny * points[other, NORMAL_Y]
-                if 0.0 < ahead < nearest and (alike if search.signed else abs(alike)) > 0.75:
+                if 0.0 < ahead < nearest and (alike if search.wanted.signed else abs(alike)) > 0.75:
                     chosen, nearest = other, ahead
         if chosen < 0:
             return length
@@ -88,14 +94,14 @@ def _propose(search: _Search, stretch: Ints, circle: Floats, probe: Probe) -> bo
     lift_into(probe.points[:3], frame[:0], frame, probe.cloud)
     spheres_through(probe.cloud, search.triple, search.through)
     radius = circle[RADIUS] = to_center(search.through[0], frame, circle)
-    if not 0.7 * search.low <= radius <= min(1.4 * search.high, last / _LEAST_TURN):
+    if not 0.7 * search.wanted.low <= radius <= min(1.4 * search.wanted.high, last / _LEAST_TURN):
         return False
     facing = 0.0
     for i in range(8):
         gap, facing = offset(points[stretch[(1 + 2 * i) * last // 16]], circle)
         if abs(gap) > min(leeway(radius), 0.3 + 0.015 * last) or abs(facing) < ALIGNED:
             return False
-    circle[SIGN] = math.copysign(1.0, facing) if search.signed else 0.0
+    circle[SIGN] = math.copysign(1.0, facing) if search.wanted.signed else 0.0
     return True
 
 
@@ -109,7 +115,9 @@ def _try(search: _Search, circle: Floats, probe: Probe) -> bool:
         copy(circle, rough)
         if grow(planes, outline, rough, True, probe) and rough[EVIDENCE] > circle[EVIDENCE]:
             copy(rough, circle)
-    if not (search.low <= circle[RADIUS] <= search.high and is_believable(circle, outline)):
+    if not (
+        search.wanted.low <= circle[RADIUS] <= search.wanted.high and is_believable(circle, outline)
+    ):
         return False
     count, claimed = gather_all(outline, circle, probe), 0
     for i in range(count):
@@ -126,7 +134,7 @@ def _try(search: _Search, circle: Floats, probe: Probe) -> bool:
 def _search_chain(search: _Search, chain: Ints, count: int, probe: Probe) -> int:
     """Try ever shorter overlapping stretches, and return the new count of circles."""
     span = len(chain)
-    while span >= max(_SHORTEST, _LEAST_TURN * search.low):
+    while span >= max(_SHORTEST, _LEAST_TURN * search.wanted.low):
         places = 1 + (3 * (len(chain) - span) + span - 1) // span
         for place in range(places):
             first = place * (len(chain) - span) // max(places - 1, 1)
@@ -137,8 +145,7 @@ def _search_chain(search: _Search, chain: Ints, count: int, probe: Probe) -> int
             if not _propose(search, stretch, circle, probe):
                 continue
             radius, done = circle[RADIUS], _try(search, circle, probe)
-            # A short arc tells its radius poorly. In a sparse outline there is time to make sure.
-            thorough = len(search.states) < _SPARSE and radius < _LARGEST_ROUGH
+            thorough = search.wanted.thorough and radius < _LARGEST_ROUGH
             for factor in (0.7, 1.35):
                 if thorough and not done and _propose(search, stretch, circle, probe):
                     middle = search.outline.points[stretch[span // 2]]
@@ -154,10 +161,8 @@ def _search_chain(search: _Search, chain: Ints, count: int, probe: Probe) -> int
 
 
 @kernel
-def find_circles(
-    planes: Singles, outline: Outline, signed: bool, low: float, high: float, guesses: Floats
-) -> Floats:
-    """The believable circles with a radius in [low, high]. The guesses are tried first."""
+def find_circles(planes: Singles, outline: Outline, wanted: Wanted, guesses: Floats) -> Floats:
+    """The believable circles on the outline. The guesses are tried first."""
     n, count = len(outline.points), 0
     states, chain = np.empty(n, np.int64), np.empty(n, np.int64)
     triple, found = np.empty((1, 3), np.int64), np.empty((len(guesses) + n // 8, FIELDS))
@@ -166,13 +171,13 @@ def find_circles(
     for i in range(3):
         triple[0, i] = i
     through, rough = np.empty((1, 4)), np.empty(FIELDS)
-    search = _Search(planes, outline, signed, low, high, states, triple, through, rough, found)
-    probe = new_probe(MOST_RAYS)
+    search = _Search(planes, outline, wanted, states, triple, through, rough, found)
+    probe = new_probe(_MOST_RAYS)
     for i in range(len(guesses)):
         copy(guesses[i, :FIELDS], found[count])
         count += _try(search, found[count], probe)
     # Large circles come as guesses from the coarser levels, where they cost less to find.
-    for row in range(n if low < 16.0 else 0):
+    for row in range(n if wanted.low < 16.0 else 0):
         if states[row] == _FRESH and outline.points[row, STRENGTH] > 1.3 * outline.least:
             chain[0], states[row] = row, _CHAINED
             length = _follow(search, row, -1.0, chain, 1)

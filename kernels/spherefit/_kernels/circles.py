@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .cloud import lift_into
-from .descent import Descent, descend, new_descent, start
+from .descent import EXACT, Descent, descend, new_descent, start
 from .jit import Floats, Ints, inlined, kernel, scalar
 from .model import Goal
 from .outlines import (
@@ -30,7 +30,6 @@ from .sphere import from_center, to_center
 # VISIBLE are shares of the whole circumference. CUTOFF bounds an inlier's distance, and SCATTER
 # is their root mean square. SLOPE is their mean strength, and CLUTTER the gradient beside them.
 RADIUS, SIGN, COVERAGE, VISIBLE, CUTOFF, SCATTER, SLOPE, CLUTTER, EVIDENCE, FIELDS = range(2, 12)
-MOST_RAYS = 4096
 ALIGNED = math.cos(math.radians(22.0))
 _QUICK_RAYS, _GROWING_RAYS = 48, 240
 
@@ -64,7 +63,7 @@ def new_probe(size: int) -> Probe:
 
 
 @scalar
-def refit(
+def _refit(
     points: Floats, weights: Floats, circle: Floats, goal: Goal, tolerance: float, probe: Probe
 ) -> int:
     """Descend from the circle to the best one nearby, with `goal` in pixels; say why it stopped."""
@@ -77,6 +76,15 @@ def refit(
     stop = descend(probe.cloud, len(points), probe.sphere, goal, probe.descent, tolerance, 30)
     circle[RADIUS] = to_center(probe.sphere, frame, circle)
     return stop
+
+
+@kernel
+def refit(
+    points: Floats, weights: Floats, circle: Floats, low: float, high: float, cutoff: float
+) -> int:
+    """Least squares from the circle, on the points within `cutoff`. Says why it stopped."""
+    goal = Goal(True, low, high, cutoff)
+    return _refit(points, weights, circle, goal, EXACT, new_probe(len(points)))
 
 
 @inlined
@@ -208,7 +216,7 @@ def grow(planes: Singles, outline: Outline, circle: Floats, loose: bool, probe: 
             _tighten(outline, circle, count, probe)
         goal = Goal(True, 0.5 * circle[RADIUS], 2.0 * circle[RADIUS], circle[CUTOFF])
         x, y, radius = circle[X], circle[Y], circle[RADIUS]
-        refit(probe.points[:count], probe.frame[:0], circle, goal, 1e-2, probe)
+        _refit(probe.points[:count], probe.frame[:0], circle, goal, 1e-2, probe)
         moved = abs(circle[X] - x) + abs(circle[Y] - y) + abs(circle[RADIUS] - radius)
         stage += 2 if moved < 0.25 and (stage == 0 or (stage == 3 and count > 0.9 * rays)) else 1
     _measure(outline, circle, rays, count, probe)
@@ -231,9 +239,10 @@ def is_believable(circle: Floats, outline: Outline) -> bool:
     )
 
 
-@scalar
-def straightness(outline: Outline, circle: Floats, probe: Probe) -> float:
+@kernel
+def straightness(outline: Outline, circle: Floats) -> float:
     """The share of the contour near the circle that does not turn."""
+    probe = new_probe(_QUICK_RAYS)
     count = gather(outline, circle, _QUICK_RAYS, 0.25 * circle[RADIUS], probe)
     pairs = straight = 0
     for i in range(2, count):
@@ -249,13 +258,14 @@ def straightness(outline: Outline, circle: Floats, probe: Probe) -> float:
 @scalar
 def gather_all(outline: Outline, circle: Floats, probe: Probe) -> int:
     """`gather` for a grown circle, with rays so close that they miss no point."""
-    rays = min(int(8.0 * circle[RADIUS]) + 1, MOST_RAYS)
+    rays = min(int(8.0 * circle[RADIUS]) + 1, len(probe.rows))
     return gather(outline, circle, rays, max(leeway(circle[RADIUS]), circle[CUTOFF]), probe)
 
 
 @kernel
-def points_near(outline: Outline, circle: Floats, probe: Probe) -> Floats:
+def points_near(outline: Outline, circle: Floats) -> Floats:
     """The points along a grown circle, each once."""
+    probe = new_probe(int(8.0 * circle[RADIUS]) + 1)
     count, kept = gather_all(outline, circle, probe), 0
     points = np.empty((count, 2))
     for i in range(count):

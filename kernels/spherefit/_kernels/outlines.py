@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import inlined, kernel, leaf, scalar
+from .jit import State, inlined, kernel, leaf, scalar
 
 Singles = NDArray[np.float32]
 
 X, Y, NORMAL_X, NORMAL_Y, STRENGTH = range(5)  # columns of `points`
 MARGIN = 2  # no point lies nearer the border
 _LEAST_PEAKED = math.exp(1.0 / 3.0**2)  # blurrier edges are left to a coarser level of the pyramid
-_RUN = 32  # pixels that are passed over at once where the image is calm
 
 
 class Outline(NamedTuple):
@@ -39,16 +38,32 @@ def gradient_energy(planes: Singles, y: int, x: int) -> float:
 
 
 @leaf
-def _row_energy(planes: Singles, y: int, out: Singles) -> None:
-    inner = out[1:]
-    for x in range(len(out)):
-        out[x] = 0.0
+def _row_energy(planes: Singles, y: int, energy: Singles, sideways: Singles) -> None:
+    """`gradient_energy` along a row, and the part of it that comes from change along the row."""
+    for x in range(len(energy)):
+        energy[x] = sideways[x] = 0.0
+    energy, sideways = energy[1:], sideways[1:]
     for c in range(len(planes)):
         left, right = planes[c, y], planes[c, y, 2:]
         above, below = planes[c, y - 1, 1:], planes[c, y + 1, 1:]
         for x in range(planes.shape[2] - 2):
             across, down = right[x] - left[x], below[x] - above[x]
-            inner[x] += across * across + down * down
+            energy[x] += across * across + down * down
+            sideways[x] += across * across
+
+
+@leaf
+def _mark_peaks(energies: Singles, y: int, floor: float, marks: NDArray[np.uint8]) -> None:
+    """Mark where the gradient peaks along the nearer axis: 1 along the row, 2 along the column."""
+    row, sideways = energies[y % 3], energies[3 + y % 3, MARGIN:]
+    above, below = energies[(y - 1) % 3, MARGIN:], energies[(y + 1) % 3, MARGIN:]
+    left, middle, right = row[MARGIN - 1 :], row[MARGIN:], row[MARGIN + 1 :]
+    least = np.float32(floor)
+    for x in range(len(row) - 2 * MARGIN):
+        peak, along = middle[x], sideways[x] + sideways[x] >= middle[x]
+        in_row = along & (peak > left[x]) & (peak >= right[x])
+        in_column = (not along) & (peak > above[x]) & (peak >= below[x])
+        marks[x] = np.uint8(in_row | in_column << 1) if peak > least else np.uint8(0)
 
 
 @inlined
@@ -66,56 +81,45 @@ def _direction(planes: Singles, y: int, x: int) -> tuple[float, float]:
 
 
 @inlined
-def _store(point: Singles, x: int, y: int, shift: float, across: float, down: float) -> None:
-    sideways, shrink = abs(across) >= abs(down), 1.0 / math.sqrt(across * across + down * down)
+def _store(
+    point: Singles, x: int, y: int, sideways: bool, shift: float, across: float, down: float
+) -> None:
+    shrink = 1.0 / math.sqrt(across * across + down * down)
     point[X], point[Y] = (x + shift, y + 0.0) if sideways else (x + 0.0, y + shift)
     point[NORMAL_X], point[NORMAL_Y] = across * shrink, down * shrink
 
 
 @inlined
-def _run_edges(
-    planes: Singles,
-    y: int,
-    start: int,
-    energies: Singles,
-    floor: float,
-    outline: Outline,
-    count: int,
-) -> int:
-    """Add the peaks of the gradient along the nearer axis, as Devernay (1995) places them."""
-    above, row, below = energies[(y - 1) % 3], energies[y % 3], energies[(y + 1) % 3]
-    for x in range(start, min(start + _RUN, planes.shape[2] - MARGIN)):
-        peak = row[np.uint64(x)]
-        if peak <= floor:
-            continue
-        if peak < max(row[x - 1], row[x + 1]) and peak < max(above[x], below[x]):
-            continue
-        across, down = _direction(planes, y, x)
-        sideways = abs(across) >= abs(down)
-        before, after = (row[x - 1], row[x + 1]) if sideways else (above[x], below[x])
-        if not (peak > before and peak >= after) or count == len(outline.points):
-            continue
-        rise, fall = peak / max(before, 1e-3 * peak), peak / max(after, 1e-3 * peak)
-        if rise * fall > _LEAST_PEAKED:
-            # A blurred step has a Gaussian gradient: a parabola in its logarithm.
-            rise, fall = math.log(rise), math.log(fall)
-            _store(outline.points[count], x, y, 0.5 * (rise - fall) / (rise + fall), across, down)
-            outline.points[count, STRENGTH] = 0.5 * math.sqrt(peak)
-            outline.index[y, x] = count
-            count += 1
-    return count
+def _add_edge(
+    planes: Singles, energies: Singles, x: int, y: int, sideways: bool, point: Singles
+) -> bool:
+    """Place a peak of the gradient between pixels, along the nearer axis (Devernay, 1995)."""
+    peak = energies[y % 3, x]
+    before = energies[(y - 1 + sideways) % 3, x - sideways]
+    after = energies[(y + 1 - sideways) % 3, x + sideways]
+    rise, fall = peak / max(before, 1e-3 * peak), peak / max(after, 1e-3 * peak)
+    if not rise * fall > _LEAST_PEAKED:
+        return False
+    # A blurred step has a Gaussian gradient: a parabola in its logarithm.
+    rise, fall = math.log(np.float32(rise)), math.log(np.float32(fall))
+    across, down = _direction(planes, y, x)
+    _store(point, x, y, sideways, 0.5 * (rise - fall) / (rise + fall), across, down)
+    point[STRENGTH] = 0.5 * math.sqrt(peak)
+    return True
 
 
-@leaf
+@scalar
 def _row_edges(
-    planes: Singles, y: int, energies: Singles, floor: float, outline: Outline, count: int
+    planes: Singles, y: int, energies: Singles, words: State, outline: Outline, count: int
 ) -> int:
-    for start in range(MARGIN, planes.shape[2] - MARGIN, _RUN):
-        run, steep = energies[y % 3, start:], False
-        for i in range(_RUN):
-            steep |= run[i] > np.float32(floor)
-        if steep:
-            count = _run_edges(planes, y, start, energies, floor, outline, count)
+    """Add the marked peaks. Their marks are read eight at a time, since most are zero."""
+    for w in range(len(words)):
+        word, x = np.int64(words[w]), 8 * w + MARGIN
+        while word != 0 and count < len(outline.points):
+            if word & 3 and _add_edge(planes, energies, x, y, word & 1 == 1, outline.points[count]):
+                outline.index[y, x] = count
+                count += 1
+            word, x = word >> 8, x + 1
     return count
 
 
@@ -123,11 +127,14 @@ def _row_edges(
 def find_edges(planes: Singles, outline: Outline) -> int:
     """Fill a blank outline with the image's edges, and return how many points."""
     _, height, width = planes.shape
-    energies, count = np.empty((3, width + _RUN), np.float32), 0
+    energies, count = np.empty((6, width), np.float32), 0
+    words = np.zeros(width // 8 + 1, np.uint64)
+    marks = words.view(np.uint8)
     for y in range(MARGIN - 1, height - MARGIN + 1):
-        _row_energy(planes, y, energies[y % 3])
+        _row_energy(planes, y, energies[y % 3], energies[3 + y % 3])
         if y > MARGIN:
-            count = _row_edges(planes, y - 1, energies, 4.0 * outline.least**2, outline, count)
+            _mark_peaks(energies, y - 1, 4.0 * outline.least**2, marks)
+            count = _row_edges(planes, y - 1, energies, words, outline, count)
     return count
 
 
@@ -153,7 +160,7 @@ def find_crests(planes: Singles, outline: Outline) -> int:
                 sharpest = 0.5 * (xx + yy) + math.sqrt(0.25 * (xx - yy) ** 2 + xy * xy)
                 across, down = (sharpest - yy, xy) if xx >= yy else (xy, sharpest - xx)
                 shift = 0.5 * (rise - fall) / (rise + fall)
-                _store(outline.points[count], x, y, shift, across + 1e-30, down)
+                _store(outline.points[count], x, y, xx >= yy, shift, across + 1e-30, down)
                 outline.points[count, STRENGTH] = height
                 outline.index[y, x] = count
                 count += 1
