@@ -216,6 +216,12 @@ def test_every_photographed_ball_is_found(data):
     assert errors.max() < 1
 
 
+def test_bounds_do_not_hide_a_large_narrow_washer():
+    distance = np.hypot(*np.ogrid[-400:400, -400:400])
+    circles = [(400, 400, 300), (400, 400, 292)]
+    assert_finds((distance < 300) & (distance > 292), circles, 0.2, radius=(250, 350))
+
+
 def test_bounds_and_count():
     image = disc(20, (50, 50)) + disc(40.3, (160, 150))
     assert_finds(image, [(50, 50, 20)], 0.02, radius=(10, 30))

@@ -98,7 +98,7 @@ def detect_in_image(
     if not levels:
         return []
     # The edges of a ring lie outside bounds that hold its middle.
-    least = max(0.6 * low - 2.0, 2.0 if 0.0 < low < _SMALLEST else _SMALLEST)
+    least = max(0.6 * low - 2.0, 2.0 if 0.0 < low < 4.0 else _SMALLEST)
     outlines, edges, rings = find_edges_and_rings(levels, least, 1.4 * high + 2.0)
     found = [
         _from_ring(ring)

@@ -115,9 +115,8 @@ def _try(search: _Search, circle: Floats, probe: Probe) -> bool:
         copy(circle, rough)
         if grow(planes, outline, rough, True, probe) and rough[EVIDENCE] > circle[EVIDENCE]:
             copy(rough, circle)
-    if not (
-        search.wanted.low <= circle[RADIUS] <= search.wanted.high and is_believable(circle, outline)
-    ):
+    low, high = search.wanted.low, search.wanted.high
+    if not (low <= circle[RADIUS] <= high and is_believable(circle, outline, high < math.inf)):
         return False
     count, claimed = gather_all(outline, circle, probe), 0
     for i in range(count):
@@ -160,6 +159,21 @@ def _search_chain(search: _Search, chain: Ints, count: int, probe: Probe) -> int
     return count
 
 
+@scalar
+def _starts(outline: Outline, low: float) -> tuple[int, float]:
+    """Chains start from every so many points, if stronger than this.
+
+    A large circle has so many points that a few starts suffice. Amid dense texture, a large faint
+    one is left to the coarser levels, which smooth the texture away.
+    """
+    n, weakest, total = len(outline.points), 1.3 * outline.least, 0.0
+    if n < 5000:
+        return 1, weakest
+    for i in range(n if low > 8.0 and n > 0.05 * outline.index.size else 0):
+        total += outline.points[i, STRENGTH]
+    return max(int(low / 2.0), 1), max(weakest, 1.5 * total / n)
+
+
 @kernel
 def find_circles(planes: Singles, outline: Outline, wanted: Wanted, guesses: Floats) -> Floats:
     """The believable circles on the outline. The guesses are tried first."""
@@ -176,9 +190,9 @@ def find_circles(planes: Singles, outline: Outline, wanted: Wanted, guesses: Flo
     for i in range(len(guesses)):
         copy(guesses[i, :FIELDS], found[count])
         count += _try(search, found[count], probe)
-    # Large circles come as guesses from the coarser levels, where they cost less to find.
-    for row in range(n if wanted.low < 16.0 else 0):
-        if states[row] == _FRESH and outline.points[row, STRENGTH] > 1.3 * outline.least:
+    stride, weakest = _starts(outline, wanted.low)
+    for row in range(0, n, stride):
+        if states[row] == _FRESH and outline.points[row, STRENGTH] > weakest:
             chain[0], states[row] = row, _CHAINED
             length = _follow(search, row, -1.0, chain, 1)
             for i in range(length // 2):

@@ -226,9 +226,9 @@ def grow(planes: Singles, outline: Outline, circle: Floats, loose: bool, probe: 
 
 
 @scalar
-def is_believable(circle: Floats, outline: Outline) -> bool:
+def is_believable(circle: Floats, outline: Outline, bounded: bool) -> bool:
     """Whether the evidence is more than chance gives among all the places for such a circle."""
-    places = outline.index.size / circle[RADIUS] ** 2
+    places = outline.index.size / circle[RADIUS] ** 2 * (0.5 if bounded else 1.0)
     needed = min(0.6 + 0.25 * math.log(places), 2.0) if circle[SIGN] != 0.0 else 1.0
     needed += 0.2 * max(6.0 - circle[RADIUS], 0.0) * abs(circle[SIGN])
     return (
