@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from ._result import Fit as Fit
     from ._sensitivity import sensitivities as sensitivities
     from ._simulate import simulate_sphere as simulate_sphere
-    from ._streaming import StreamingCoreset as StreamingCoreset
     from ._simulate_image import simulate_ring_of_fire as simulate_ring_of_fire
+    from ._streaming import StreamingCoreset as StreamingCoreset
     from ._thinnest import Annulus as Annulus
     from ._uncertainty import Uncertainty as Uncertainty
     from ._uncertainty import uncertainty as uncertainty
