@@ -70,7 +70,8 @@ def brightest_ring(levels: list[Level]) -> tuple[Floats, float] | None:
     rows, columns = np.nonzero(light > 0.0)
     if len(rows) < 16:
         return None
-    points, weights = np.column_stack([columns, rows]) * float(level.step), light[rows, columns]
+    points = np.column_stack([columns, rows]).astype(np.float64) * level.step
+    weights = light[rows, columns]
     center = weights @ points / weights.sum()
     circle = np.array([*center, np.linalg.norm(points - center, axis=1).mean()])
     refit(points, weights, circle, *_FREE)

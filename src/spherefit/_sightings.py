@@ -49,7 +49,7 @@ def _sight(
     guesses = earlier[earlier[:, STEP] == 2 * level.step]
     guesses[:, :3] *= 2.0
     least = max(low / level.step, _SMALLEST_COARSE if level.step > 1 else 0.0)
-    small = outline.index.size * level.step**2 < _SMALL
+    small = outline.lookup.size * level.step**2 < _SMALL
     thorough = signed and len(outline.points) < _SPARSE and (small or level.step == 1)
     wanted = Wanted(least, high / level.step, signed, thorough)
     found = find_circles(level.planes, outline, wanted, guesses)

@@ -58,7 +58,7 @@ class _Search(NamedTuple):
 @scalar
 def _follow(search: _Search, row: int, way: float, chain: Ints, length: int) -> int:
     """Append the fresh points that continue the curve one way from `row`; return the length."""
-    points, index = search.outline.points, search.outline.index
+    points, index = search.outline.points, search.outline.lookup
     nx, ny = points[row, NORMAL_X] * 1.0, points[row, NORMAL_Y] * 1.0
     while True:
         x, y, chosen, nearest = points[row, X], points[row, Y], -1, math.inf
@@ -169,7 +169,7 @@ def _starts(outline: Outline, low: float) -> tuple[int, float]:
     n, weakest, total = len(outline.points), 1.3 * outline.least, 0.0
     if n < 5000:
         return 1, weakest
-    for i in range(n if low > 8.0 and n > 0.05 * outline.index.size else 0):
+    for i in range(n if low > 8.0 and n > 0.05 * outline.lookup.size else 0):
         total += outline.points[i, STRENGTH]
     return max(int(low / 2.0), 1), max(weakest, 1.5 * total / n)
 

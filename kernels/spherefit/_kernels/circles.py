@@ -103,14 +103,14 @@ def offset(point: Singles, circle: Floats) -> tuple[float, float]:
 
 @inlined
 def _is_inside(x: float, y: float, outline: Outline) -> bool:
-    height, width = outline.index.shape
+    height, width = outline.lookup.shape
     return MARGIN <= x <= width - 1 - MARGIN and MARGIN <= y <= height - 1 - MARGIN
 
 
 @scalar
 def gather(outline: Outline, circle: Floats, rays: int, reach: float, probe: Probe) -> int:
     """On each ray, take the nearest point within `reach` that faces the centre. Count them."""
-    height, width = outline.index.shape
+    height, width = outline.lookup.shape
     turn_x, turn_y = math.cos(2.0 * math.pi / rays), math.sin(2.0 * math.pi / rays)
     ux, uy, count, visible = 1.0, 0.0, 0, 0
     for ray in range(rays):
@@ -127,12 +127,12 @@ def gather(outline: Outline, circle: Floats, rays: int, reach: float, probe: Pro
             if 0.7 * (abs(shift) - 1) > nearest:
                 break
             column, row = int(x + 0.5) + shift * sideways, int(y + 0.5) + shift * (not sideways)
-            if 0 <= column < width and 0 <= row < height and outline.index[row, column] >= 0:
-                gap, facing = offset(outline.points[outline.index[row, column]], circle)
+            if 0 <= column < width and 0 <= row < height and outline.lookup[row, column] >= 0:
+                gap, facing = offset(outline.points[outline.lookup[row, column]], circle)
                 # The contrast may reverse along a circle, but then the fit must be close.
                 gap = abs(gap) + (max(reach - 0.4, 0.0) if facing * circle[SIGN] < 0.0 else 0.0)
                 if abs(facing) > ALIGNED and gap < nearest:
-                    nearest, chosen = gap, outline.index[row, column]
+                    nearest, chosen = gap, outline.lookup[row, column]
         if chosen >= 0:
             probe.rows[count], probe.rays[count] = chosen, ray
             probe.points[count, 0] = outline.points[chosen, X]
@@ -228,7 +228,7 @@ def grow(planes: Singles, outline: Outline, circle: Floats, loose: bool, probe: 
 @scalar
 def is_believable(circle: Floats, outline: Outline, bounded: bool) -> bool:
     """Whether the evidence is more than chance gives among all the places for such a circle."""
-    places = outline.index.size / circle[RADIUS] ** 2 * (0.5 if bounded else 1.0)
+    places = outline.lookup.size / circle[RADIUS] ** 2 * (0.5 if bounded else 1.0)
     needed = min(0.6 + 0.25 * math.log(places), 2.0) if circle[SIGN] != 0.0 else 1.0
     needed += 0.2 * max(6.0 - circle[RADIUS], 0.0) * abs(circle[SIGN])
     return (

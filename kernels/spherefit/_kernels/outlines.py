@@ -22,7 +22,7 @@ class Outline(NamedTuple):
     """At most one point per pixel. An edge's normal points to its brighter side."""
 
     points: Singles
-    index: NDArray[np.int32]  # for each pixel, the row of its point, or -1
+    lookup: NDArray[np.int32]  # for each pixel, the row of its point, or -1
     least: float  # no point is weaker
 
 
@@ -117,7 +117,7 @@ def _row_edges(
         word, x = np.int64(words[w]), 8 * w + MARGIN
         while word != 0 and count < len(outline.points):
             if word & 3 and _add_edge(planes, energies, x, y, word & 1 == 1, outline.points[count]):
-                outline.index[y, x] = count
+                outline.lookup[y, x] = count
                 count += 1
             word, x = word >> 8, x + 1
     return count
@@ -162,6 +162,6 @@ def find_crests(planes: Singles, outline: Outline) -> int:
                 shift = 0.5 * (rise - fall) / (rise + fall)
                 _store(outline.points[count], x, y, xx >= yy, shift, across + 1e-30, down)
                 outline.points[count, STRENGTH] = height
-                outline.index[y, x] = count
+                outline.lookup[y, x] = count
                 count += 1
     return count
