@@ -59,6 +59,12 @@ def test_radius_bounds(seed, bounds):
     assert found.cost <= multistart(points, *bounds, starts=3) * (1 + 1e-9)
 
 
+def test_a_vanishing_radius_gives_the_smallest_enclosing_ball():
+    found = thinnest([[0, 0], [1, 0], [0, 1], [2, 2]], radius=1e-9, eps=1e-6)
+    assert found.stop == "proved"
+    assert found.cost == pytest.approx(math.sqrt(2))
+
+
 def test_known_zone_among_many_points():
     rng = np.random.default_rng(0)
     angles, radii = rng.uniform(0, 2 * np.pi, 100_000), rng.uniform(9.91, 10.09, 100_000)

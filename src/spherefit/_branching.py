@@ -114,4 +114,5 @@ class Search:
 
 def negligible(frame: Floats, radius: float) -> float:
     """A distance that the rounding of the points, and of a sphere that is not flat, can explain."""
-    return 2.0**-50 * (math.hypot(*frame) + min(radius, 1e3 * float(frame[-1])))
+    scale = float(frame[-1])
+    return 2.0**-51 * math.hypot(*frame) + 2.0**-47 * (scale + min(radius, 1e3 * scale))

@@ -233,7 +233,7 @@ def find_thinnest(
         stop = "proved" if cost <= (1 + eps) * bound or cost <= noise else "gap-open"
     elif not search.finished():
         stop = "gap-open"
-    clear = cost * (1 - 1e-7) - 4 * noise - 2.0**-49 * radius
+    clear = cost * (1 - 1e-7) - 2 * noise - 2.0**-49 * radius
     return Annulus(
         center,
         radius,

@@ -265,7 +265,7 @@ def sphere_at(cell: Floats, place: Floats, low: float, high: float, sphere: Floa
     for j in range(d):
         sphere[j] /= -scale
     sphere[d], sphere[d + 1] = 0.5 * a / scale, -0.5 * offset * (size + scale) / scale
-    return scale > 1e-6 * size and a * abs(offset) < 1e6 * scale and abs(offset) < 1e60
+    return scale > 1e-14 * size and abs(offset) < 1e60
 
 
 @scalar
