@@ -153,6 +153,7 @@ GOCATOR = gocator("Profile", X, lambda i: {"Z": HOLED[i], "I": np.full(20, 99)})
 RECORDINGS = {
     "bare": (rows(FRAMES, ";"), FRAMES, None, None),
     "decimal commas": (rows(FRAMES, ";", end=";\n").replace(".", ","), FRAMES, None, None),
+    "title": ("Drop 3" + (";" * 19 + "\n") * 2 + rows(FRAMES, ";"), FRAMES, None, None),
     "nan": (rows(HOLED), HOLED, None, None),
     "empty cells": (rows(HOLED).replace("nan", ""), HOLED, None, None),
     "a slope is no x": (rows(SLOPE), SLOPE, None, None),

@@ -48,7 +48,7 @@ def refuse(sheet: Sheet, problem: str) -> NoReturn:
         shown = f"{shown}, ..." if shown else "" if i in sheet.numeric else "text"
         lines.append(f"  {i + 1:>2}  {header + '  ' if header else ''}{shown}".rstrip())
     lines += ["  ..."] * (len(sheet.headers) > 20)
-    example = ",".join(str(i + 1) for i in sheet.numeric[:3])
+    example = ",".join(str(i + 1) for i in sheet.numeric[:3]) if sheet.numeric[1:] else "1,2"
     raise InputError(
         "\n".join([f"{problem}. The columns are:", *lines])
         + f'\nChoose with --columns, as in --columns {example} (in Python, columns="{example}").'

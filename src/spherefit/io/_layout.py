@@ -79,8 +79,11 @@ def find_layout(
         text.add(width - 1)  # A separator closes each row.
     if frames:
         needed = max(set(range(width)) - text) + 1
-        while start and lines[start - 1] == separator * (width - 1):
-            start -= 1
+        first = start
+        while first and lines[first - 1] == separator * (width - 1):
+            first -= 1
+        if first == 0 or any(headers):  # Below a title, such a row is a spreadsheet's spacing.
+            start = first
     count = lines[start - 1].strip() if start else ""
     promised = int(count) if count.isdecimal() and len(count) < 16 else 0
     return Layout(separator, decimal, grouped, headers, frozenset(text), needed, start, promised)
