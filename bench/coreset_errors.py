@@ -98,7 +98,7 @@ def _eps_table(families, seeds, dimensions):
 
 
 def calibration(seeds):
-    """The constants of `size_for` aim at a worst error of 0.6 to 0.8 of eps here."""
+    """The constants of `size_for` keep the worst error here well below eps."""
     _eps_table(FAMILIES, seeds, (2, 3, 4, 8))
 
 
@@ -121,17 +121,21 @@ def _stream_chunk(kind, index, chunks, n):
 
 def stream(_, chunks=400, n=250_000):
     """The search cannot afford 1e8 points: it compares with a separate coreset of each chunk."""
-    header("Stream", "Peak memory", "Worst error")
+    found = {}
     for kind in "20% outliers", "all outliers in one chunk", "sorted by height":
-        running, parts = sf.StreamingCoreset(5000), []
+        running = sf.StreamingCoreset(5000)
         for index in range(chunks):
-            points = _stream_chunk(kind, index, chunks, n)
-            running.add(points)
-            parts.append(sf.coreset(points, size=40_000 if index == chunks // 2 else 500, rng=1))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            running.add(_stream_chunk(kind, index, chunks, n))
+        found[kind] = running.coreset(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    header("Stream", "Peak memory", "Worst error")
+    for kind, (summary, peak) in found.items():
+        sizes = [40_000 if index == chunks // 2 else 500 for index in range(chunks)]
+        parts = [
+            sf.coreset(_stream_chunk(kind, index, chunks, n), size=size, rng=1)
+            for index, size in enumerate(sizes)
+        ]
         reference = [np.concatenate([getattr(x, a) for x in parts]) for a in ("points", "weights")]
-        error = error_of(*reference, running.coreset(), 0)
-        row(kind, f"{peak:.0f} MB", f"{error:.2%}")
+        row(kind, f"{peak:.0f} MB", f"{error_of(*reference, summary, 0):.2%}")
 
 
 if __name__ == "__main__":
