@@ -1,3 +1,4 @@
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,14 @@ def test_the_state_stays_small_and_resumes_exactly(tmp_path):
         stream.add(part)
         resumed.add(part)
     assert same(stream.coreset(), resumed.coreset())
+
+
+def test_a_chunk_is_freed_without_the_garbage_collector():
+    stream, chunk = sf.StreamingCoreset(), np.ones((100, 2))
+    alive = weakref.ref(chunk)
+    stream.add(chunk)
+    del chunk
+    assert alive() is None
 
 
 def test_a_reused_buffer_and_empty_chunks():

@@ -92,6 +92,16 @@ def check_weights(least: float, most: float) -> None:
         raise InputError(f"the largest weight, {most:g}, is outside {_WEIGHT_RANGE}: rescale them")
 
 
+def _merge_tree(
+    chunk: Callable[[int], _Result], merge: Callable[[list[_Result]], _Result], starts: range
+) -> _Result:
+    if len(starts) <= _FAN_IN:
+        return merge(parallel_map(chunk, starts))
+    step = max(_FAN_IN, -(-len(starts) // _FAN_IN))
+    branches = (starts[at : at + step] for at in range(0, len(starts), step))
+    return merge([_merge_tree(chunk, merge, branch) for branch in branches])
+
+
 class Points:
     """An (n, d) array with optional weights. Values are checked by the first pass over them."""
 
@@ -140,17 +150,11 @@ class Points:
                 bar.update(min(size, self.n - start))
             return result
 
-        def subtree(starts: range) -> _Result:
-            if len(starts) <= _FAN_IN:
-                return merge(parallel_map(chunk, starts))
-            step = max(_FAN_IN, -(-len(starts) // _FAN_IN))
-            return merge([subtree(starts[at : at + step]) for at in range(0, len(starts), step)])
-
         shown = self.n > _SLOW_PASS and SHOW_PROGRESS.get()
         with (
             progress_bar(total=self.n, unit=" points", unit_scale=True) if shown else _NO_BAR as bar
         ):
-            return subtree(range(0, max(self.n, 1), size))
+            return _merge_tree(chunk, merge, range(0, max(self.n, 1), size))
 
     def chunk_rows(self) -> int:
         return 4096 * min(max(self.n // 2**16, 4), 128 // self.d)
