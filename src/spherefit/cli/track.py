@@ -18,6 +18,7 @@ _EXAMPLES = """
     spherefit track boards/*.npz --radius 8 --summary boards.csv
     profiler-client | spherefit track - --radius 8 --scale 1e-5 --json
 """
+_ON_SCREEN = "bounce time speed_in speed_out restitution apex_height peak contact_time".split()
 _NOT_FOUND = (
     "no ball found; check --radius, and that depths times --scale are in the units of x "
     "(--scale auto calibrates it)"
@@ -273,17 +274,9 @@ def _write(results: list[_Tracked], args: argparse.Namespace) -> None:
         for summary, own in zip(summaries, bounces, strict=True):
             report.print_json(summary | {"impacts": own})
     elif several:
-        print(report.format_table(_rounded(summaries)))
+        print(report.format_table(summaries))
     else:
-        print(report.format_record(_rounded(summaries)[0]))
+        print(report.format_record(summaries[0]))
         if bounces[0]:
-            hidden = {"position": None, "g": None, "drop_height": None}
-            print(f"\n{report.format_table([row | hidden for row in _rounded(bounces[0])])}")
-
-
-def _rounded(rows: list[report.Row]) -> list[report.Row]:
-    """For reading on a screen. Times keep their digits: they may count from an epoch."""
-    return [
-        {k: float(f"{v:.5g}") if type(v) is float and k != "time" else v for k, v in row.items()}
-        for row in rows
-    ]
+            shown = [{name: row[name] for name in _ON_SCREEN} for row in bounces[0]]
+            print(f"\n{report.format_table(shown)}")

@@ -107,8 +107,8 @@ def simulate_drop(
     contact_time, gravity = positive("contact_time", contact_time), positive("gravity", gravity)
     impacts = _impacts(positive("height", height), restitution, contact_time, gravity, duration)
 
-    times, x = np.arange(count) / rate, np.linspace(-0.5, 0.5, beams) * _FIELD * radius
-    board = x[0] + _BOARD * _FIELD * radius
+    times, x = np.arange(count) / rate, np.linspace(0.0, _FIELD * radius, beams)
+    board = _BOARD * _FIELD * radius
     lift, touching = _lift(times, impacts, height, contact_time, gravity)
     centers = np.column_stack((board + radius + lift, np.full(count, _BALL_DEPTH * radius)))
     rim = x < board + 2.0 * radius * occlusion

@@ -53,6 +53,11 @@ def plot_track(
     for panel in panels[len(moments) :]:
         panel.set_axis_off()
     panels[0].set_ylabel("x")
+    if trajectory.found.any():  # A distant backdrop, or one spike, would shrink the ball to a dot.
+        reach = 5.0 * np.nanmedian(trajectory.radius)
+        left, right = panels[0].get_xlim()
+        near, far = np.nanmin(trajectory.z) - reach, np.nanmax(trajectory.z) + reach
+        panels[0].set_xlim(max(left, near), min(right, far))
     if path.yaxis_inverted():
         panels[0].invert_yaxis()
     return figure
