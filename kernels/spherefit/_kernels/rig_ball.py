@@ -237,11 +237,8 @@ def follow(address: int, slack: float) -> bool:
     rig = rig_at(address)
     ball, noise = rig.ball[0], rig.memory[0].noise
     cutoff = CUTOFF * noise
-    if slack > 0.5 * cutoff:
-        if not _refit(address, cutoff + slack):
-            return False
-        if is_late(address):
-            return _is_solid(address)
+    if slack > 0.5 * cutoff and not _refit(address, cutoff + slack):
+        return False
     return bool(
         _refit(address, cutoff)
         and ball.rms <= 1.7 * noise
@@ -264,7 +261,7 @@ def _is_round(address: int) -> bool:
             previous = gaps[i]
     roughness = math.sqrt(0.5 * jumps / (ball.inliers - 1)) * ball.radius
     # Neighbouring beams share some noise, the more so the denser they are.
-    return bool(ball.rms <= min(1.5 + 0.02 * ball.inliers, 4.0) * roughness + FINEST * ball.radius)
+    return bool(ball.rms <= min(1.5 + 0.01 * ball.inliers, 3.5) * roughness + FINEST * ball.radius)
 
 
 @scalar
@@ -273,13 +270,11 @@ def grow(address: int, noise: float) -> bool:
     ball = rig_at(address).ball[0]
     inliers = 0
     for _ in range(_ROUNDS):
-        if not _refit(address, CUTOFF * noise):
+        if noise > _ROUGHEST * ball.radius or not _refit(address, CUTOFF * noise):
             return False
         guess, noise = noise, noise_of(address)
-        if noise > _ROUGHEST * ball.radius:
-            return False
         steady = abs(ball.inliers - inliers) <= 0.003 * inliers
-        if (steady and 0.6 * guess < noise < 1.25 * guess) or is_late(address):
+        if (steady and 0.6 * guess < noise < 1.25 * guess) or (inliers and is_late(address)):
             break
         inliers = ball.inliers
     # A bump in a surface fades into it. A ball ends at its outline, or where something hides it.

@@ -30,7 +30,7 @@ from .tuples import best_tuples
 
 LESSONS = 32  # empty frames from which the backdrop is learned
 _VOTES = 8  # by which a reading must lead to become a beam's backdrop
-_ATTEMPTS = 8
+_ATTEMPTS = 12
 _CORESET, _MEMBERS = 20, 7
 _SHORTEST_ARC = 0.35  # radians
 _NARROWEST = 0.2  # of the least radius: shorter runs are not screened
@@ -88,7 +88,7 @@ def _search_run(address: int, first: int, count: int) -> float:
     """Make the ball the best circle of a coreset of this run. Returns its noise, or NaN."""
     rig = rig_at(address)
     settings, stop, unit = rig.settings[0], first + count, rig.ball[0].radius
-    lift_beams(address, rig.beams[FRONT_X, first:stop], rig.beams[FRONT_Z, first:stop])
+    lift_beams(address, rig.beams[SMOOTH_X, first:stop], rig.beams[SMOOTH_Z, first:stop])
     coreset = subsample(rig.cloud, rig.cloud[4, :count], _CORESET, rig.rng)
     size = coreset.shape[1]
     spheres, gaps, items = np.empty((1, 4)), np.empty(size), np.empty((size, 3))
@@ -116,7 +116,7 @@ def acquire(address: int) -> bool:
         while True:
             widest = max(widest, abs(x[first + span] - x[first]))
             if _bulges(address, x, z, first, span):
-                if attempts == _ATTEMPTS or is_late(address):
+                if attempts == _ATTEMPTS or (attempts and is_late(address)):
                     return False
                 attempts += 1
                 noise = _search_run(address, first, span + 1)

@@ -61,9 +61,12 @@ def calibrate_aspect(
     found = views["found"]
     found &= views["beams"] >= 0.7 * np.median(views["beams"][found])
     centers = np.column_stack((views["x"], views["z"]))[found]
-    size = low if low == high else float(np.median(views["radius"][found]))
-    noise = float(np.median(views["residual"][found]))
-    return scale * _stretch(x[found], scale * depths[found], centers, size, noise, low == high)
+    size, noise = (float(np.median(views[name][found])) for name in ("radius", "residual"))
+    x, z = x[found], scale * depths[found]
+    stretch, centers = _stretch(x, z, centers, 1.0, size, 4.5 * noise, known=False)
+    if low == high:
+        stretch, _ = _stretch(x, z, centers, stretch, low, 0.05 * low, known=True)
+    return scale * stretch
 
 
 def _most_telling(depths: Floats) -> list[int]:
@@ -90,10 +93,13 @@ def _ladder(depths: Floats, x: Floats) -> list[float]:
 
 
 def _stretch(
-    x: Floats, z: Floats, centers: Floats, radius: float, noise: float, known: bool
-) -> float:
-    """The factor on z that best makes these views circles of one radius, by Gauss-Newton."""
-    stretch, limit = 1.0, max(4.5 * noise, 0.01 * radius)
+    x: Floats, z: Floats, centers: Floats, stretch: float, radius: float, limit: float, known: bool
+) -> tuple[float, Floats]:
+    """The factor on z that best makes these views circles of one radius, and their centres.
+
+    Gauss-Newton, on the points within `limit`, which then follows their scatter.
+    """
+    limit = max(limit, 0.02 * radius)
     for _ in range(20):
         u, v = x - centers[:, :1], z - centers[:, 1:]
         # Gaps are taken along z, in its own units: otherwise a smaller factor shrinks the noise.
@@ -118,4 +124,4 @@ def _stretch(
         limit = max(4.5 * scatter, 1e-3 * radius)
     if not 0.5 < stretch < 2.0:
         raise DegenerateError("the frames show too little of the ball to calibrate the aspect")
-    return float(stretch)
+    return float(stretch), centers

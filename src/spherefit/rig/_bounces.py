@@ -15,6 +15,7 @@ from ._results import Trajectory
 
 _LEAST_RISE = 20.0  # standard errors of a position: anything lower is no flight
 _PRECISE = 0.0015  # a restitution known this well is reported, however good the others are
+_PAIRED = 200  # impacts from which the contact time is estimated
 _MOST_RESTITUTION = 1.1  # past this, something other than the board threw the ball
 
 
@@ -119,7 +120,7 @@ def find_bounces(trajectory: Trajectory) -> list[Bounce]:
     for (before, after, _), floor in zip(meetings, floors, strict=True):
         drop, apex = before.drop_to(floor), after.drop_to(floor)
         fast, slow = math.sqrt(2.0 * before.g * drop), math.sqrt(2.0 * after.g * apex)
-        if 0.0 < slow <= _MOST_RESTITUTION * fast:
+        if min(fast, slow) > 0.0:
             time = before.time + (before.speed + fast) / before.g
             error = math.hypot(after.speed_error, slow / fast * before.speed_error) / fast
             numbers = time, up * floor, fast, slow, slow / fast, error, drop, apex, g
@@ -218,7 +219,8 @@ def _meeting(before: _Flight, after: _Flight, time: float) -> float | None:
         if not falling < rising:
             return None
         time += (before.at(time) - after.at(time)) / (rising - falling)
-    return time if falling < 0.0 < rising and before.time < time < after.time else None
+    bounces = 0.0 < rising <= -_MOST_RESTITUTION * falling
+    return time if bounces and before.time < time < after.time else None
 
 
 def _resting_height(heights: Floats, rise: float) -> float:
@@ -239,16 +241,17 @@ def _floors(
     the best guess is where the ball comes to rest.
     """
     crossings = np.array([before.at(time) for before, _, time in meetings])
-    if len(meetings) < 3:
-        return np.where(rest > crossings + 0.25 * rise, rest, crossings)
-    speeds = np.abs([(a.speed_at(time), b.speed_at(time)) for a, b, time in meetings])
+    speeds = np.abs([(a.speed_at(t), b.speed_at(t)) for a, b, t in meetings]).reshape(-1, 2)
     reduced = speeds.prod(axis=1) / speeds.sum(axis=1)
-    if np.ptp(reduced) < 0.1 * reduced.max():
-        return crossings
-    slope, floor = np.polyfit(reduced, crossings, 1, w=reduced)
-    misfit = np.median(np.abs(crossings - floor - slope * reduced))
-    is_line = -slope * np.ptp(reduced) > max(10.0 * misfit, 0.5 * rise)
-    return crossings - slope * reduced - g * slope**2 / 8.0 if is_line else crossings
+    # The median slope over pairs of unlike speeds: a stray impact does not tilt it.
+    runs, drops = (np.subtract.outer(v[:_PAIRED], v[:_PAIRED]) for v in (reduced, -crossings))
+    unlike = runs > 0.1 * reduced.max(initial=0.0)
+    if not unlike.any():
+        return np.where(rest > crossings + 0.25 * rise, rest, crossings)
+    contact = np.median(drops[unlike] / runs[unlike])
+    floors = crossings + contact * reduced - g * contact**2 / 8.0
+    misfit = np.median(np.abs(floors - np.median(floors)))
+    return floors if contact * runs.max() > max(10.0 * misfit, 0.25 * rise) else crossings
 
 
 def compare_boards(boards: Mapping[str, Sequence[Bounce]]) -> list[dict[str, Any]]:

@@ -55,7 +55,8 @@ class Tracker:
     readings : {"depth", "height"}, optional
         Whether scaled readings fall or rise toward the sensor. By default either is accepted.
     budget : float, optional
-        Seconds for a frame, after which no further fit is begun. The work is bounded without it.
+        Seconds for a frame. Past it, a search ends with its first candidate, roughly fitted.
+        The work is bounded without it too.
     min_beams : int
         The fewest beams on the ball for it to count as found.
     rng : int, Generator or None
