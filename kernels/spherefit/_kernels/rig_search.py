@@ -89,8 +89,12 @@ def _search_run(address: int, first: int, count: int) -> float:
     rig = rig_at(address)
     settings, stop, unit = rig.settings[0], first + count, rig.ball[0].radius
     lift_beams(address, rig.beams[SMOOTH_X, first:stop], rig.beams[SMOOTH_Z, first:stop])
+    for i in range(count):  # Points far from the bulge would only drag the sum of distances.
+        rig.cloud[4, i] = abs(rig.cloud[2, i] - 1.0) < 0.5
     coreset = subsample(rig.cloud, rig.cloud[4, :count], _CORESET, rig.rng)
     size = coreset.shape[1]
+    if size < 4:
+        return math.nan
     spheres, gaps, items = np.empty((1, 4)), np.empty(size), np.empty((size, 3))
     best_tuples(coreset, _MEMBERS, settings.low / unit, settings.high / unit, spheres, gaps[:1])
     copy(spheres[0], rig.sphere)
