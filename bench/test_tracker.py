@@ -10,9 +10,9 @@ from time import perf_counter
 
 import numpy as np
 import pytest
-from pcl import Ransac
 
 import spherefit as sf
+from pcl import Ransac
 from spherefit.rig import simulate_drop
 
 BEAMS = [200, 800, 3200]

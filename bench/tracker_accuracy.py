@@ -21,7 +21,9 @@ def drops(radius, count=100):
         height, ratio = np.random.default_rng(seed).uniform((60.0, 0.4), (200.0, 0.85))
         drop = simulate_drop(height=height, restitution=ratio, rng=seed)
         path = sf.Tracker(drop.x, radius=radius).track(drop.frames, drop.times)
-        rows.append((path.found, path.partial, drop.hits, np.hypot(*(path.center - drop.centers).T)))
+        rows.append(
+            (path.found, path.partial, drop.hits, np.hypot(*(path.center - drop.centers).T))
+        )
         for bounce in find_bounces(path):
             restitution.append(abs(bounce.restitution / ratio - 1.0))
             impact.append(np.abs(drop.impacts[:, 0] - bounce.time).min())
@@ -66,7 +68,9 @@ def real(data):
     errors, aspects = [], []
     for x, z, reference in real_profiles(data):
         ball = sf.Tracker(x, radius=(5.0, 25.0)).update(z)
-        errors.append(max(np.hypot(*(ball.center - reference[:2])), abs(ball.radius - reference[2])))
+        errors.append(
+            max(np.hypot(*(ball.center - reference[:2])), abs(ball.radius - reference[2]))
+        )
         aspects.append(calibrate_aspect(z, x))
     print(
         f"real frames: {np.sum(np.less(errors, 0.05))} of {len(errors)} within 0.05 mm, "

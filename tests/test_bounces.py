@@ -5,9 +5,9 @@ import sys
 
 import numpy as np
 import pytest
-from profiles import RADIUS, X, frame
 
 import spherefit as sf
+from profiles import RADIUS, X, frame
 from spherefit.cli import main, status
 from spherefit.rig import add_pressure, compare_boards, find_bounces, read_pressure, simulate_drop
 
@@ -168,7 +168,10 @@ def test_the_command_writes_its_tables_and_picture(run, tmp_path):
 def test_the_command_compares_boards_and_outlasts_a_bad_file(run):
     run("simulate drop --restitution 0.4 -o foam.npz")
     run("simulate drop --restitution 0.8 -o steel.npz")
-    run("track foam.npz gone.npz steel.npz --summary s.csv -o p.csv --bounces b.csv", status.BAD_FILE)
+    run(
+        "track foam.npz gone.npz steel.npz --summary s.csv -o p.csv --bounces b.csv",
+        status.BAD_FILE,
+    )
     assert [float(r["restitution"]) for r in rows_of("s.csv")] == pytest.approx([0.4, 0.8], 0.005)
     for table in ("p.csv", "b.csv"):
         assert {row["file"] for row in rows_of(table)} == {"foam.npz", "steel.npz"}

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from profiles import DEPTH, GARBAGE, RADIUS, X, frame, real_profiles
 from scipy.optimize import least_squares
+from spherefit._kernels import rig_step
 
 import spherefit as sf
-from spherefit._kernels import rig_step
+from profiles import DEPTH, GARBAGE, RADIUS, X, frame, real_profiles
 from spherefit.rig import calibrate_aspect, simulate_drop
 
 RADII = [RADIUS, (4.0, 12.0), None]
@@ -321,5 +321,7 @@ def test_real_frames_that_are_half_scatter(data):
 
 
 def test_the_example_sees_three_bounces(capsys):
-    runpy.run_path(str(Path(__file__).parents[1] / "examples/acquisition_loop.py"), None, "__main__")
+    runpy.run_path(
+        str(Path(__file__).parents[1] / "examples/acquisition_loop.py"), None, "__main__"
+    )
     assert capsys.readouterr().out.count("bounced") == 3

@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 from numba import typeof, types
 from numba.extending import intrinsic
 
+ROOM = 4096  # bytes that a parked value may take
+
 _Parked = TypeVar("_Parked")
 
 
@@ -27,10 +29,11 @@ def _borrowed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 @intrinsic
 def park(_: Any, value: Any, address: Any) -> Any:
-    """park(value, address). The caller keeps the arrays, and the memory at `address`, alive."""
+    """park(value, address). The caller keeps the arrays, and ROOM bytes at `address`, alive."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         borrowed = _borrowed(context, builder, value, arguments[0])
+        assert context.get_abi_sizeof(borrowed.type) <= ROOM
         builder.store(borrowed, builder.inttoptr(arguments[1], borrowed.type.as_pointer()))
 
     return types.void(value, types.intp), build

@@ -264,6 +264,17 @@ def _is_round(address: int) -> bool:
     return bool(ball.rms <= min(1.5 + 0.01 * ball.inliers, 3.5) * roughness + FINEST * ball.radius)
 
 
+@inlined
+def _stands_out(address: int) -> bool:
+    """Whether the arc is more than a bump that fades into a surface, or a chance in noise."""
+    rig = rig_at(address)
+    ball = rig.ball[0]
+    outlined = ball.far_reach >= SILHOUETTE
+    if ball.inliers < 2 * rig.settings[0].min_beams:
+        return bool(outlined and ball.near_misses + ball.spanned - ball.inliers <= 2.0)
+    return bool(ball.near_misses <= 1.0 + (0.15 if outlined else 0.03) * ball.inliers)
+
+
 @scalar
 def grow(address: int, noise: float) -> bool:
     """Fit the ball from a circle that suits part of it, and a low guess at the noise."""
@@ -277,6 +288,4 @@ def grow(address: int, noise: float) -> bool:
         if (steady and 0.6 * guess < noise < 1.25 * guess) or (inliers and is_late(address)):
             break
         inliers = ball.inliers
-    # A bump in a surface fades into it. A ball ends at its outline, or where something hides it.
-    ends = ball.far_reach >= SILHOUETTE or ball.near_misses <= 1.0 + 0.03 * ball.inliers
-    return ends and _is_solid(address) and _is_round(address)
+    return _stands_out(address) and _is_solid(address) and _is_round(address)

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from .descent import Descent, new_descent
 from .jit import Floats, Ints, State, kernel
-from .parking import fetcher, park
+from .parking import ROOM, fetcher, park
 
 # Rows of `Rig.beams`. Those from Z on are scratch for one frame.
 X, RAW, BACKDROP, CANDIDATE, VOTES, Z, GAP, FRONT_X, FRONT_Z, SMOOTH_X, SMOOTH_Z = range(11)
 CODE_RUNS = 4
 BINS_PER_OCTAVE = 32
-_CELLS = 512  # words for the parked Rig, which takes about 150
 
 
 def _record(floats: str, integers: str = "") -> np.dtype[Any]:
@@ -66,7 +65,7 @@ class Rig(NamedTuple):
     center: Floats
     rng: State
     descent: Descent
-    cells: Ints
+    cells: Ints  # where this tuple is parked
 
 
 # The fields that carry over from one frame to the next.
@@ -88,7 +87,7 @@ def new_rig(beams: int) -> Rig:
         np.zeros(2),
         np.zeros(1, np.uint64),
         new_descent(4, beams, 1),
-        np.zeros(_CELLS, np.int64),
+        np.zeros(ROOM // 8, np.int64),
     )
 
 

@@ -1,6 +1,7 @@
 """``spherefit simulate drop``: a profiler's recording of a bouncing ball, with its truth."""
 
 import argparse
+from typing import Any
 
 from . import options
 from .status import UsageError
@@ -51,7 +52,7 @@ def _run(args: argparse.Namespace) -> None:
     given = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
     drop = simulate_drop(rng=args.seed, **given)
     truth = (drop.times, *drop.centers.T, drop.hits, drop.phases)
-    tables = [
+    tables: list[tuple[str, tuple[str, ...], Any]] = [
         (args.truth, ("time", "x", "z", "hits", "phase"), truth),
         (args.impacts, ("time", "speed_in", "speed_out"), drop.impacts.T),
         (args.pressure, ("time", "left", "right"), drop.pressure.T),

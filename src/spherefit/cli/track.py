@@ -18,7 +18,17 @@ _EXAMPLES = """
     spherefit track boards/*.npz --radius 8 --summary boards.csv
     profiler-client | spherefit track - --radius 8 --scale 1e-5 --json
 """
-_ON_SCREEN = "bounce time speed_in speed_out restitution apex_height peak contact_time".split()
+_ON_SCREEN = [
+    "bounce",
+    "time",
+    "speed_in",
+    "speed_out",
+    "restitution",
+    "apex_height",
+    "peak",
+    "contact_time",
+]
+_UNTIMED = "it has no times to match the pressure log's: give --rate"
 _NOT_FOUND = (
     "no ball found; check --radius, and that depths times --scale are in the units of x "
     "(--scale auto calibrates it)"
@@ -98,6 +108,8 @@ def _check(args: argparse.Namespace) -> None:
             )
         if "-" in (args.bounces, args.summary):
             raise status.UsageError("standard output carries the answers: name a file")
+        if args.pressure and not (args.bounces or args.summary):
+            raise status.UsageError("with standard input, --pressure needs --bounces or --summary")
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -160,7 +172,7 @@ def _analyse(file: str, log: str | None, args: argparse.Namespace) -> _Tracked:
         x = _positions(recording.x, frames.shape[1], args)
         times = np.arange(len(frames)) / args.rate if args.rate else recording.times
         if times is None and pressure:
-            raise sf.InputError("it has no times to match the pressure log's: give --rate")
+            raise sf.InputError(_UNTIMED)
         if times is None and len(frames) > 1:
             status.say(f"{file}: it has no times, so speeds are per frame; --rate gives seconds")
         scale = scale or rig.calibrate_aspect(frames, x, radius=args.radius, invalid=args.invalid)
@@ -200,6 +212,8 @@ def _answer_lines(args: argparse.Namespace) -> "tuple[Trajectory, BaseException 
     try:
         for i, frame in enumerate(iter_frames("-", **_layout(args))):
             if tracker is None:
+                if args.pressure and frame.time is None and not args.rate:
+                    raise sf.InputError(_UNTIMED)
                 x = frame.x
                 tracker = _tracker(_positions(x, len(frame.depths), args), args.scale, args)
                 if not args.json:
@@ -246,7 +260,7 @@ def _bounce_rows(result: _Tracked) -> list[report.Row]:
 def _write(results: list[_Tracked], args: argparse.Namespace) -> None:
     import numpy as np
 
-    from ..rig import Bounce
+    from ..rig import Bounce, Sighting
     from .tables import write_table
 
     live, several = args.files == ["-"], len(args.files) > 1
@@ -255,7 +269,7 @@ def _write(results: list[_Tracked], args: argparse.Namespace) -> None:
         table = np.concatenate([result.trajectory.table for result in results])
         columns = {"file": np.repeat([r.file for r in results], counts)} if several else {}
         columns["frame"] = np.concatenate([np.arange(count) for count in counts])
-        write_table(args.output, columns | {name: table[name] + 0 for name in table.dtype.names})
+        write_table(args.output, columns | {name: table[name] + 0 for name in Sighting._fields})
     summaries = [_summary(result, args) for result in results]
     bounces = [_bounce_rows(result) for result in results]
     if args.bounces:

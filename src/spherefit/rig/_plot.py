@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..plot import new_figure
 from ._bounces import Bounce, fall_axis
 from ._readings import Floats, Invalid, as_frames, masked, with_shape
 from ._results import Sighting, Trajectory
@@ -32,14 +31,16 @@ def plot_track(
     `frames`, `x`, `scale` and `invalid` are those that were tracked. Save the Matplotlib figure
     with `spherefit.plot.save_figure`.
     """
+    from ..plot import new_figure
+
     frames = as_frames("frames", frames)
     x = np.broadcast_to(with_shape("x", x, frames.shape[1:], frames.shape), frames.shape)
     moments = _moments(trajectory, bounces)
     figure = new_figure(13, 7.5)
-    above, below = figure.subfigures(2, 1, height_ratios=[1, 1])
-    path = above.subplots()
+    halves: Any = figure.subfigures(2, 1)
+    path = halves[0].subplots()
     _draw_path(path, trajectory, bounces)
-    panels = below.subplots(1, max(len(moments), 3), sharex=True, sharey=True)
+    panels = halves[1].subplots(1, max(len(moments), 3), sharex=True, sharey=True)
     profiles = [scale * masked(frames[i], invalid) for i in moments]
     for panel, letter, (i, name), z in zip(
         panels, "abcdef", moments.items(), profiles, strict=False

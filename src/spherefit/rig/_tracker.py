@@ -99,7 +99,8 @@ class Tracker:
 
         rig = rig_state.new_rig(len(x))
         rig.settings[0] = low, high, scale, _FACING[readings], margin, nanoseconds, min_beams
-        self._seed, self._learns = seed_from(rng), backdrop is None
+        self._seed: int = seed_from(rng)
+        self._learns: bool = backdrop is None
         self._attach(rig)
         rig.codes[: len(runs)] = runs
         self._x[:] = x
@@ -238,6 +239,6 @@ def _typical(empty: ArrayLike, beams: int, invalid: Invalid) -> Floats:
 
 def _frozen(values: NDArray[Any]) -> Floats:
     """The one kind of array that the kernel is compiled for."""
-    view = np.require(values, np.float64, "CAE").view()
+    view = np.require(values, np.float64, ["C", "A", "E"]).view()
     view.flags.writeable = False
     return view
