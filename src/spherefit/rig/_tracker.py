@@ -186,7 +186,8 @@ class Tracker:
         table, rows = np.zeros(n, SIGHTING), 1 + _BATCH // beams
         for start in range(0, n, rows):
             batch = slice(start, start + rows)
-            run(self._address, *(_frozen(a[batch]) for a in (frames, times, xs)), table[batch])
+            depths, stamps, places = (_frozen(a[batch]) for a in (frames, times, xs))
+            run(self._address, depths, stamps, places, table[batch])
         return Trajectory(table)
 
     @property
