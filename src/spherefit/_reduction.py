@@ -9,7 +9,7 @@ import numpy as np
 from ._kernels.balancing import balance, rate_for
 from ._kernels.cloud import lift
 from ._kernels.jit import Floats, Ints, State
-from ._kernels.ordering import DIGIT
+from ._kernels.ordering import DIGIT, Keys
 from ._kernels.rng import seeded, uniform
 from ._kernels.sampling import draw
 from ._parallel import parallel_map
@@ -32,7 +32,7 @@ class Sample(NamedTuple):
     weights: Floats
     indices: Ints
 
-    def take(self, rows: Ints, factors: Floats | float = 1.0) -> "Sample":
+    def take(self, rows: Ints | Keys, factors: Floats | float = 1.0) -> "Sample":
         return Sample(
             self.points.take(rows, axis=0), self.weights[rows] * factors, self.indices[rows]
         )
@@ -116,7 +116,7 @@ def gather(points: Points, size: int, seed: int, first_row: int = 0) -> Sample:
 
     def sample_chunk(chunk: Floats, weights: Floats, start: int) -> Sample:
         start += first_row
-        quota = int(max(size, SMALL) * max(_PER_CHUNK, _GATHERED * len(chunk) / n))
+        quota = int(max(size, SMALL) * max(_PER_CHUNK, _GATHERED * len(chunk) / (first_row + n)))
         if len(chunk) <= 2 * quota:
             return usable_part(chunk, weights, start)
         rows, factors = _stratify(peel(chunk, weights, _COARSE), quota, seeded(seed, start))
