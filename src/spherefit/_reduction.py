@@ -123,6 +123,6 @@ def gather(points: Points, size: int, seed: int, first_row: int = 0) -> Sample:
         factors = factors * weights[rows] if len(weights) else factors
         return Sample(chunk.take(rows, axis=0), factors, rows + start)
 
-    chunks = 2 * math.ceil(n / max(2 * _CHUNK, 16 * size))
+    chunks = 2 * math.ceil(n / max(2 * _CHUNK, 16 * size)) if n > _CHUNK // 8 else 1
     with explaining(points):
         return points.fold(sample_chunk, lambda parts: condense(parts, size, seed), -(-n // chunks))
