@@ -78,6 +78,13 @@ def test_a_few_far_points_that_carry_the_cost_are_not_missed(n):
     assert fit.cost < n
 
 
+@pytest.mark.parametrize("fitter", [sf.fit, sf.exhaustive])
+@pytest.mark.parametrize("far", [1e7, 1e9, 1e12])
+def test_a_sphere_through_one_very_far_point_does_not_pass_for_flat(fitter, far):
+    points = np.vstack([sf.simulate_sphere(60, 2, outliers=0), [0.6 * far, 0.8 * far]])
+    assert fitter(points).cost < 45
+
+
 def test_a_weight_counts_as_copies():
     points = sf.simulate_sphere(80, 3, rng=4)
     copies = np.random.default_rng(0).integers(5, size=80)

@@ -69,3 +69,10 @@ def test_other_points_are_refused():
     points = sf.simulate_sphere(50)
     with pytest.raises(sf.InputError, match="very points"):
         sf.uncertainty(points[1:], sf.fit(points))
+
+
+def test_a_proof_does_not_hide_that_the_radius_is_known():
+    points = sf.simulate_sphere(100, 2, outliers=0, arc=60)
+    plain, proved = assess(points, radius=1)[1], assess(points, radius=1, eps=1e-3)[1]
+    assert proved.radius_error == 0
+    assert proved.center_error == pytest.approx(plain.center_error)

@@ -34,15 +34,6 @@ def lift_evenly(points: Points) -> tuple[Floats, Floats]:
     return lift(*points.rows(), frame)[0], frame
 
 
-def widen(sphere: Floats, frame: Floats, extent: float) -> tuple[Floats, Floats]:
-    """The sphere in a frame that reaches far points, so that it does not pass for flat too soon."""
-    sphere, frame, extent = sphere.copy(), frame.copy(), max(extent, 1.0)
-    sphere[-2] *= extent
-    sphere[-1] /= extent
-    frame[-1] *= extent
-    return sphere, frame
-
-
 def exact_items(cloud: Floats) -> Items:
     return Items(cloud, _NO_SPREAD, np.ones(len(cloud) - 1), 0.0)
 

@@ -139,7 +139,7 @@ def _finish(
     if near.n > SINGLE_CALL:
         frame, start, goal, tolerance = aim_refit(report, near.n, low, high, threshold)
         _, stop = descend(near, frame, start, goal, REACH, tolerance)
-        slots.report_sphere(start, stop, frame, low, high, report)
+        slots.report_sphere(start, stop, frame, 1.0, low, high, report)
     elif not refit(for_kernel(near.array), report, low, high, threshold):
         points.refuse_values()
     center, radius, why = report[:d], report[d].item(), STOPS[int(report[slots.STOP])]

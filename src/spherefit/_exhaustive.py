@@ -9,6 +9,7 @@ from . import _tuples
 from ._cost import measure
 from ._degeneracy import require_enough, require_full_rank
 from ._kernels import solve as slots
+from ._kernels.cloud import extent_of
 from ._kernels.descent import band_capacity, new_descent, start
 from ._kernels.model import Goal
 from ._kernels.search import WIDE_REACH, new_finalists, try_start
@@ -71,6 +72,8 @@ def exhaustive(
     report = np.full(checked.d + slots.REPORT_EXTRAS, math.inf)
     report[slots.MISSING] = missing
     if best.costs[0] < math.inf:
-        slots.report_sphere(best.spheres[0], int(best.stops[0]), frame, 0.0, math.inf, report)
+        slots.report_sphere(
+            best.spheres[0], int(best.stops[0]), frame, extent_of(cloud), 0.0, math.inf, report
+        )
         report[slots.COST] = measure(checked, report[: checked.d], report[slots.RADIUS], False)[0]
     return fit_from_report(checked, report, squared=False)

@@ -11,7 +11,7 @@ from ._descent import descend
 from ._kernels import descent as steps
 from ._kernels import solve as slots
 from ._kernels.chunks import survey
-from ._kernels.cloud import UNUSABLE, choose_frame, lift
+from ._kernels.cloud import UNUSABLE, choose_frame, extent_of, lift
 from ._kernels.jit import Floats
 from ._kernels.model import Goal
 from ._kernels.rng import seeded
@@ -103,7 +103,7 @@ def _solve_in_chunks(
     ]
     if results:
         _, stop, place = min(results)
-        report_sphere(best.spheres[place], stop, frame, low, high, report)
+        report_sphere(best.spheres[place], stop, frame, extent_of(sample), low, high, report)
         report[slots.COST] = measure(points, report[: points.d], report[slots.RADIUS], squared)[0]
         report[slots.THICKNESS] = math.inf
 

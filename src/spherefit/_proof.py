@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ._branching import Clock, Search, exact_items, lift_evenly, negligible, widen
+from ._branching import Clock, Search, exact_items, lift_evenly, negligible
 from ._clusters import cluster
 from ._cost import measure
 from ._descent import descend
 from ._kernels.cells import Items
-from ._kernels.cloud import lift
+from ._kernels.cloud import extent_of, lift
 from ._kernels.clusters import Mesh
 from ._kernels.jit import Floats
 from ._kernels.model import Goal
@@ -83,12 +83,20 @@ class _Proof:
     def adopt(self, sphere: Floats) -> bool:
         """Keep the sphere if, on all the points, it is better than the best known."""
         center, (low, high) = np.empty(self.points.d), self.radii
-        extent = math.sqrt(self.cloud[-3] @ self.cloud[-1] / self.mass)
-        radius = min(max(to_center(*widen(sphere, self.frame, extent), center), low), high)
+        radius = min(max(to_center(sphere, self.frame, center, extent_of(self.cloud)), low), high)
         cost, _ = measure(self.points, center, radius, self.squared)
         if not cost < self.found.cost:
             return False
-        self.found = replace(self.found, center=center, radius=radius, cost=cost)
+        held = math.isclose(radius, low) or math.isclose(radius, high)
+        self.found = Fit(
+            center,
+            radius,
+            cost,
+            self.found.objective,
+            "radius-bound" if held else "converged",
+            self.found.n_points,
+            self.found.n_missing,
+        )
         self.sphere = sphere.copy()
         self.search.aim_at(self._norm(cost))
         return True

@@ -21,20 +21,24 @@ class Fit:
     cost : float
         The objective's value: the weighted sum of distances (``"median"``), the weighted sum
         of their squares (``"least-squares"``) or the greatest distance (``"thinnest"``).
+        For a detection, the sum of squares over its inliers.
     objective : str
     stop : str
         Why the search ended. ``"converged"``: no small move lowers the cost.
         ``"radius-bound"``: the same, with the radius held at a bound. ``"flat"``: a line or
         plane fits better than any sphere, and this huge sphere stands in for it.
         ``"step-limit"``: the descent was still moving. ``"proved"``:
-        ``cost <= (1 + eps) * lower_bound``. ``"gap-open"``: the proof asked for did not close.
+        ``cost <= (1 + eps) * lower_bound``, or the cost is zero to rounding.
+        ``"gap-open"``: the proof did not close.
     n_points, n_missing : int
         Rows used, and rows left out because they hold NaN.
     lower_bound : float or None
-        No sphere costs less. None unless a proof was asked for.
+        No sphere costs less. None without a proof; the thinnest sphere always has one.
     inliers : ndarray of int, or None
         For a detection, the rows within ``threshold`` of the sphere.
     threshold : float or None
+    radius_held : bool
+        Whether the descent ended with the radius at a bound, which a proof's `stop` does not say.
     """
 
     center: NDArray[np.float64]
@@ -47,8 +51,11 @@ class Fit:
     lower_bound: float | None = None
     inliers: NDArray[np.intp] | None = field(default=None, repr=False)
     threshold: float | None = None
+    radius_held: bool = field(default=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
+        if self.stop == "radius-bound":
+            object.__setattr__(self, "radius_held", True)
         self.center.setflags(write=False)
         if self.inliers is not None:
             self.inliers.setflags(write=False)

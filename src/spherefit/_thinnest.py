@@ -17,7 +17,6 @@ from ._branching import (
     exact_items,
     lift_evenly,
     negligible,
-    widen,
 )
 from ._degeneracy import check_rank, require_enough
 from ._kernels.branching import polish
@@ -183,14 +182,14 @@ class _Subset:
         """Descend and add points until the annulus holds them all, or costs `limit`."""
         center = np.empty(self.points.d)
         while (cost := polish(self.items, self.problem, sphere, 0.25)) < limit:
-            radius = to_center(*widen(sphere, self.frame, self.extent), center)
+            radius = to_center(sphere, self.frame, center, self.extent)
             if self.runs > _RUNS:
                 gaps = np.linalg.norm(self.pool.points - center, axis=1) - radius
                 if self._absorb(self.pool, gaps, cost):
                     continue
             scan = _scan(self.points, center, self.runs)
             if not self._absorb(scan, scan.distances - radius, cost):
-                flat = radius >= FLAT_RADIUS * (self.scale * self.extent)
+                flat = radius >= FLAT_RADIUS * self.extent * self.scale
                 return _Zone(sphere, cost, center, flat, scan)
             if self.points.n > _FEW:
                 self.pool, self.runs = _union(self.pool, scan), min(self.runs * 3 // 2, _MOST_RUNS)

@@ -169,7 +169,7 @@ def uncertainty(points: ArrayLike, fit: Fit, *, weights: ArrayLike | None = None
         * np.linalg.svd(near.T - middle, compute_uv=False)[-1]
         / math.sqrt(near.shape[1])
     )
-    determined = noise <= 0.5 * height and fit.stop != "flat"
+    determined = noise <= 0.5 * height and height > 1e-14 * fit.radius
 
     covariance = np.full((d + 1, d + 1), math.nan if fit.objective == "thinnest" else math.inf)
     if fit.objective != "thinnest" and n > d + 1:
@@ -184,7 +184,7 @@ def uncertainty(points: ArrayLike, fit: Fit, *, weights: ArrayLike | None = None
         inverse = np.linalg.solve(to_slopes, _inverse(curvature))
         covariance = inverse @ variance @ inverse.T
         determined &= covariance[-1, -1] <= (0.2 * fit.radius) ** 2
-        if fit.stop == "radius-bound":
+        if fit.radius_held:
             held = to_slopes[:, :-1]
             inverse = np.eye(d + 1, d) @ _inverse(held.T @ curvature @ held) @ held.T
             covariance = inverse @ variance @ inverse.T

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from .jit import Floats, Ints, driver, inlined, leaf, scalar
-from .linalg import reciprocal
+from .linalg import dot, reciprocal
 from .selection import quantile
 
 BLOCK = 4096  # columns lifted at a time, so that a pass over big input stays in cache
@@ -142,3 +142,10 @@ def take(cloud: Floats, columns: Ints, weights: Floats) -> Floats:
             sample[j, i] = cloud[j, columns[i]]
         sample[len(cloud) - 1, i] = weights[i]
     return sample
+
+
+@leaf
+def extent_of(cloud: Floats) -> float:
+    """The points' root mean square distance from the origin, which far ones raise; at least 1."""
+    k = len(cloud) - 1
+    return math.sqrt(max(dot(cloud[k], cloud[k - 2]) / dot(cloud[k], cloud[k - 1]), 1.0))

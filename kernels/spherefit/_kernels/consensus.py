@@ -121,5 +121,5 @@ def refit(points: Floats, report: Floats, low: float, high: float, threshold: fl
     descent = new_descent(len(sphere), len(points), 1)
     start(descent, goal, REACH)
     stop = descend(cloud, len(points), sphere, goal, descent, tolerance, MAX_STEPS)
-    report_sphere(sphere, stop, frame, low, high, report)
+    report_sphere(sphere, stop, frame, 1.0, low, high, report)
     return True

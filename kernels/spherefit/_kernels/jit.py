@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from .linking import Kernel, PrivateKernel, Tuned
+from .linking import Inlined, Kernel, PrivateKernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -59,4 +59,4 @@ def scalar(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """Paste a tiny function, unoptimised, into its callers, where constants unroll its loops."""
     options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return cast(_Function, Tuned(function, targetoptions=options))
+    return cast(_Function, Inlined(function, targetoptions=options))

@@ -77,8 +77,16 @@ class Kernel(Tuned):
         _OWNERS[compiled.fndesc.mangled_name] = owner
 
 
-class PrivateKernel(Kernel):
+class _WithoutWrapper:
     """Compiled without the wrapper that lets Python call it, often the larger half."""
 
     def __call__(self, *arguments: Any) -> None:
-        raise TypeError(f"only other kernels can call {self.py_func.__name__}")
+        raise TypeError(f"only kernels can call {self}")
+
+
+class PrivateKernel(_WithoutWrapper, Kernel):
+    pass
+
+
+class Inlined(_WithoutWrapper, Tuned):
+    pass

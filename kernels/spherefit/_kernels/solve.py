@@ -2,7 +2,7 @@
 
 import math
 
-from .cloud import UNUSABLE, choose_frame, lift
+from .cloud import UNUSABLE, choose_frame, extent_of, lift
 from .descent import AT_BOUND, FLAT
 from .distances import total_distance
 from .jit import Floats, Ints, driver, scalar
@@ -18,11 +18,11 @@ REPORT_EXTRAS = 5
 
 @scalar
 def report_sphere(
-    sphere: Floats, stop: int, frame: Floats, low: float, high: float, report: Floats
+    sphere: Floats, stop: int, frame: Floats, extent: float, low: float, high: float, report: Floats
 ) -> None:
     """Write the centre, the radius and why the descent stopped, in users' units."""
-    radius = to_center(sphere, frame, report)
-    if radius >= FLAT_RADIUS * frame[-1]:
+    radius = to_center(sphere, frame, report, extent)
+    if radius >= FLAT_RADIUS * extent * frame[-1] * (1.0 - 1e-12):
         stop = FLAT
     elif stop == AT_BOUND:
         radius = low if radius - low < high - radius else high
@@ -59,7 +59,9 @@ def solve(
     goal = Goal(squared, low / frame[d], high / frame[d], math.inf)
     best, thickness = search(cloud, goal, seeded(seed, 0))
     if best.costs[0] < math.inf:
-        report_sphere(best.spheres[0], int(best.stops[0]), frame, low, high, report)
+        report_sphere(
+            best.spheres[0], int(best.stops[0]), frame, extent_of(cloud), low, high, report
+        )
         report[COST], _ = total_distance(points, weights, report[:d], report[RADIUS], squared)
         report[THICKNESS] = relative_thickness(thickness, frame)
 

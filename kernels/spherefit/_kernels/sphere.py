@@ -10,7 +10,7 @@ import math
 from .jit import Floats, inlined, leaf, scalar
 from .linalg import combine
 
-# Past this radius, in the frame, rounding in |p - center| outweighs the curvature left out.
+# Past this many times a cloud's extent, rounding in |p - center| outweighs the curvature.
 FLAT_RADIUS = 3e7
 
 
@@ -48,16 +48,17 @@ def from_center(center: Floats, radius: float, frame: Floats, sphere: Floats) ->
 
 
 @scalar
-def to_center(sphere: Floats, frame: Floats, center: Floats) -> float:
+def to_center(sphere: Floats, frame: Floats, center: Floats, extent: float = 1.0) -> float:
     """Write the centre and return the radius, in users' units.
 
-    A flatter sphere becomes the one of FLAT_RADIUS that touches it nearest the origin.
+    A sphere flatter than FLAT_RADIUS times the cloud's `extent` becomes the one of that radius
+    that touches it nearest the origin.
     """
     d = len(sphere) - 2
     radius = reach = 0.5 / sphere[d]
-    if radius > FLAT_RADIUS:
+    if radius > FLAT_RADIUS * extent:
         slope = math.sqrt(1.0 + 4.0 * sphere[d] * sphere[d + 1])
-        radius = FLAT_RADIUS
+        radius = FLAT_RADIUS * extent
         reach = (radius + 2.0 * sphere[d + 1] / (1.0 + slope)) / slope
     for j in range(d):
         center[j] = frame[j] - sphere[j] * reach * frame[d]
