@@ -5,8 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from spherefit._kernels.branching import first_cells
-from spherefit._kernels.cells import (
+from spherefit._kernels.core.sphere import from_center
+from spherefit._kernels.proofs.branching import first_cells
+from spherefit._kernels.proofs.cells import (
     NEAR,
     SLACK,
     VALUE,
@@ -15,16 +16,22 @@ from spherefit._kernels.cells import (
     new_table,
     tilt,
 )
-from spherefit._kernels.clusters import Mesh
-from spherefit._kernels.relaxation import GREATEST, SQUARES, SUM, Problem, new_workspace, relax
-from spherefit._kernels.sphere import from_center
+from spherefit._kernels.proofs.clusters import Mesh
+from spherefit._kernels.proofs.relaxation import (
+    GREATEST,
+    SQUARES,
+    SUM,
+    Problem,
+    new_workspace,
+    relax,
+)
 
 from families import seeded_set
 from spherefit import simulate_sphere
-from spherefit._branching import exact_items
-from spherefit._clusters import cluster
-from spherefit._optimum import lift_all
-from spherefit._points import Points
+from spherefit._core.points import Points
+from spherefit._fitting.optimum import lift_all
+from spherefit._proofs.branching import exact_items
+from spherefit._proofs.clusters import cluster
 
 
 def random_cell(rng, d, splits):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import spherefit as sf
-from spherefit._atomic import atomic_write
+from spherefit._core.atomic import atomic_write
 from spherefit.cli import _COMMANDS, main, tables
 from spherefit.io import read_points, read_table
 

@@ -3,9 +3,9 @@ import json
 import numba
 import numpy as np
 import pytest
-from spherefit._kernels.balancing import balance
-from spherefit._kernels.ordering import sort_by_key
-from spherefit._kernels.rng import seeded
+from spherefit._kernels.core.rng import seeded
+from spherefit._kernels.coresets.balancing import balance
+from spherefit._kernels.coresets.ordering import sort_by_key
 
 import spherefit as sf
 from adversary import (

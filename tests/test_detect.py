@@ -4,14 +4,15 @@ import json
 
 import numpy as np
 import pytest
-from spherefit._kernels import shell, verdict
+from spherefit._kernels.core.plane import fit_plane
+from spherefit._kernels.detection import shell, verdict
 
 import recorded
 import scenes
 import spherefit as sf
-from spherefit._detect import inliers_of
-from spherefit._optimum import lift_all
-from spherefit._points import as_points
+from spherefit._core.points import as_points
+from spherefit._detection.detect import inliers_of
+from spherefit._fitting.optimum import lift_all
 from spherefit.cli import main
 
 NOISE = 0.003
@@ -188,7 +189,7 @@ def test_kernels_match_their_twins(d):
     cloud = lift_all(as_points(rng.normal(size=(2000, d)) * np.r_[0.1, np.ones(d - 1)]))[0]
     points, plane = cloud[:d].T, np.empty(d + 2)
     least = np.linalg.eigvalsh(np.cov(points.T, bias=True))[0]
-    assert shell.fit_plane(cloud, cloud[-1], plane) == pytest.approx(np.sqrt(least))
+    assert fit_plane(cloud, cloud[-1], plane) == pytest.approx(np.sqrt(least))
     assert np.sqrt(np.mean((plane @ cloud[:-1]) ** 2)) == pytest.approx(np.sqrt(least))
     sphere = np.r_[np.zeros(d), 0.5, -0.5]
     for width in (0.1, 1.5):

@@ -20,7 +20,9 @@ def examples(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(examples(page)), "utf-8")
-    run = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert run.returncode == 0, run.stderr
 
 
@@ -44,7 +46,9 @@ def test_every_public_name_is_in_the_api_page():
 
 
 def test_the_quick_experiments_write_every_figure(tmp_path):
-    subprocess.run([sys.executable, ROOT / "bench" / "experiments", tmp_path, "--quick"], check=True)
+    subprocess.run(
+        [sys.executable, ROOT / "bench" / "experiments", tmp_path, "--quick"], check=True
+    )
     results = (tmp_path / "results.md").read_text("utf-8")
     assert re.findall(r"\(Figure (\d)\)", results) == list("234567")
     assert len(list(tmp_path.glob("*.png"))) == 6

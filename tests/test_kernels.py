@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from scipy.optimize import linprog
-from spherefit._kernels import model, peeling, sampling, selection, sphere, step
-from spherefit._kernels.rng import seeded, uniform
+from spherefit._kernels.core import model, peeling, sampling, selection, sphere, step
+from spherefit._kernels.core.rng import seeded, uniform
 
 import spherefit as sf
 from families import plain_cost
-from spherefit._optimum import lift_all
-from spherefit._points import as_points
+from spherefit._core.points import as_points
+from spherefit._fitting.optimum import lift_all
 
 FREE = 0.0, np.inf, np.inf
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
-from spherefit._kernels import rig_step
+from spherefit._kernels.rig import step as rig_step
 
 import spherefit as sf
 from profiles import DEPTH, GARBAGE, RADIUS, X, frame, real_profiles
@@ -321,7 +321,5 @@ def test_real_frames_that_are_half_scatter(data):
 
 
 def test_the_example_sees_three_bounces(capsys):
-    runpy.run_path(
-        str(Path(__file__).parents[1] / "examples/acquisition_loop.py"), None, "__main__"
-    )
+    runpy.run_path(str(Path(__file__).parents[1] / "docs/acquisition_loop.py"), None, "__main__")
     assert capsys.readouterr().out.count("bounced") == 3

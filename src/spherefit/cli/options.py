@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from .._extras import require
+from .._core.extras import require
 from .status import UsageError
 
 if TYPE_CHECKING:

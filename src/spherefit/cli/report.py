@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .._progress import progress_bar
+from .._core.progress import progress_bar
 from . import status
 from .options import OutputPath
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._result import Fit
+from .._core.result import Fit
 from ..io import Points
 from ..io._spool import in_batches, spool
 from .report import axis_names

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._extras import MissingExtraError
+from .._core.extras import MissingExtraError
 from ..errors import DegenerateError, InputError, TooLargeError
 
 DONE, NOT_FOUND, USAGE, BAD_FILE, DEGENERATE, MISSING_EXTRA, TOO_LARGE = range(7)
@@ -48,7 +48,7 @@ def complain(error: Exception, file: str | None = None) -> int:
 @contextmanager
 def compile_notice() -> Iterator[None]:
     """Explain the wait, once, if a kernel has to be compiled inside the block."""
-    from .._kernels import notice
+    from .._kernels.runtime import notice
 
     def explain() -> None:
         notice.before_compiling = None

@@ -10,8 +10,8 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from .._atomic import atomic_write
-from .._progress import progress_bar
+from .._core.atomic import atomic_write
+from .._core.progress import progress_bar
 from .status import UsageError
 
 _BATCH = 100_000

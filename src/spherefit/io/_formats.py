@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._extras import require
+from .._core.extras import require
 from ..errors import InputError
 from . import _gocator
 from ._sheet import Sheet, from_array, from_columns, widen

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._kernels import rig_state
-from .._kernels.rig_search import LESSONS
-from .._kernels.rig_step import run, step
-from .._options import Radius, Seed, positive, radius_bounds, seed_from, whole_number
+from .._core.options import Radius, Seed, positive, radius_bounds, seed_from, whole_number
+from .._kernels.rig import state as rig_state
+from .._kernels.rig.search import LESSONS
+from .._kernels.rig.step import run, step
 from ..errors import InputError
 from ._readings import (
     Floats,

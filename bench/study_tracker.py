@@ -1,0 +1,88 @@
+"""The accuracy figures of docs/rig.md: SPHEREFIT_DATA=... python bench/study_tracker.py"""
+
+import os
+import resource
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+import spherefit as sf
+from spherefit.rig import calibrate_aspect, find_bounces, simulate_drop
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from profiles import DEPTH, GARBAGE, RADIUS, X, frame, real_profiles
+
+
+def drops(radius, count=100):
+    rows, restitution, impact = [], [], []
+    for seed in range(count):
+        height, ratio = np.random.default_rng(seed).uniform((60.0, 0.4), (200.0, 0.85))
+        drop = simulate_drop(height=height, restitution=ratio, rng=seed)
+        path = sf.Tracker(drop.x, radius=radius).track(drop.frames, drop.times)
+        rows.append(
+            (path.found, path.partial, drop.hits, np.hypot(*(path.center - drop.centers).T))
+        )
+        for bounce in find_bounces(path):
+            restitution.append(abs(bounce.restitution / ratio - 1.0))
+            impact.append(np.abs(drop.impacts[:, 0] - bounce.time).min())
+    found, partial, hits, error = map(np.concatenate, zip(*rows, strict=True))
+    print(
+        f"radius {radius}: found {found[hits >= 20].mean():.3%} of {np.sum(hits >= 20)}, "
+        f"{found[hits == 0].sum()} of {np.sum(hits == 0)} empty frames, "
+        f"worst {np.nanmax(error):.3f} mm, "
+        f"rms in full view {np.sqrt(np.mean(error[found & ~partial] ** 2)):.4f} mm; "
+        f"{len(impact)} bounces, worst restitution {max(restitution):.2%}, "
+        f"worst time {max(impact) * 1e6:.0f} us"
+    )
+
+
+def mixture(radius, frames=1_000_000):
+    """Runs of 1 to 20 frames of each kind, with the ball in a new place each time."""
+    random, tracker = np.random.default_rng(0), sf.Tracker(X, radius=radius)
+    makers = {"empty": lambda r, _: frame(r), "invalid": lambda _, n: np.full(n, np.nan)} | GARBAGE
+    kinds = ["ball"] * 8 + ["empty"] * 4 + list(makers)
+    false, late, worst, done, memory = Counter(), Counter(), 0.0, 0, None
+    while done < frames:
+        kind, center = kinds[random.integers(len(kinds))], random.uniform(-18.0, 18.0)
+        for i in range(random.integers(1, 21)):
+            if kind == "ball":
+                ball = tracker.update(frame(random, center + 0.1 * i))
+                late[min(i, 2)] += not ball.found
+                worst = np.fmax(worst, np.hypot(ball.x - center - 0.1 * i, ball.z - DEPTH))
+            else:
+                false[kind] += tracker.update(makers[kind](random, len(X))).found
+            done += 1
+        if memory is None and done > 10_000:
+            memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory
+    print(
+        f"radius {radius}: {done} frames, false {dict(+false)}, missed in a run's first, second "
+        f"and later frames {[late[i] for i in range(3)]}, worst {worst:.3f} mm, "
+        f"peak memory grew by {growth} kB"
+    )
+
+
+def real(data):
+    errors, aspects = [], []
+    for x, z, reference in real_profiles(data):
+        ball = sf.Tracker(x, radius=(5.0, 25.0)).update(z)
+        errors.append(
+            max(np.hypot(*(ball.center - reference[:2])), abs(ball.radius - reference[2]))
+        )
+        aspects.append(calibrate_aspect(z, x))
+    print(
+        f"real frames: {np.sum(np.less(errors, 0.05))} of {len(errors)} within 0.05 mm, "
+        f"median {np.median(errors):.4f}, worst {np.max(errors):.4f}; "
+        f"aspect from one frame: median {np.median(aspects):.3f}"
+    )
+
+
+if __name__ == "__main__":
+    mixture(RADIUS)
+    mixture((4.0, 12.0))
+    drops(8.0)
+    drops((4.0, 12.0))
+    if "SPHEREFIT_DATA" in os.environ:
+        real(Path(os.environ["SPHEREFIT_DATA"]))

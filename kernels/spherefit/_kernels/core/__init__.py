@@ -1,0 +1,1 @@
+"""Clouds, spheres, sampling and the descent, on which the other kernels build."""

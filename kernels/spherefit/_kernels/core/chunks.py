@@ -1,0 +1,60 @@
+"""Passes over one chunk of input that is too big to lift at once."""
+
+import numpy as np
+
+from ..runtime.jit import Floats, Ints, driver, kernel
+from .cloud import BLOCK, UNUSABLE, choose_frame, lift_into
+from .linalg import dot
+from .model import Goal, Model, View, collapse
+from .rng import seeded
+from .sampling import draw_quickly
+
+
+@kernel
+def survey(
+    points: Floats, weights: Floats, rate: float, peel: bool, seed: int, stream: int
+) -> tuple[Ints, Floats, float, int]:
+    """A coreset of about `rate` rows per unit of weight, peeled and drawn block by block.
+
+    Returns its rows and weights, the chunk's weight, and the rows missing (or UNUSABLE).
+    """
+    n, d = points.shape
+    cloud, state = np.empty((d + 3, BLOCK + 8)), seeded(seed, stream)
+    rows, factors = np.empty(n, np.int64), np.empty(n)
+    count, missing, total = 0, 0, 0.0
+    for start in range(0, n, BLOCK):
+        block, mass = points[start : start + BLOCK], weights[start : start + BLOCK]
+        absent = lift_into(block, mass, choose_frame(block, mass), cloud)
+        if absent == UNUSABLE:
+            return rows[:0], factors[:0], 0.0, UNUSABLE
+        missing += absent
+        weight = dot(cloud[d + 2, : len(block)], cloud[d + 1])
+        total += weight
+        if weight > 0.0:
+            # Even a light block is looked at, since it may hold the far points.
+            drawn, boosts = draw_quickly(cloud, len(block), max(rate * weight, 2.0), peel, state)
+            for i in range(len(drawn)):
+                rows[count], factors[count] = start + drawn[i], boosts[i] * cloud[d + 2, drawn[i]]
+                count += 1
+    return rows[:count], factors[:count], total, missing
+
+
+@driver
+def collapse_chunk(
+    points: Floats,
+    weights: Floats,
+    frame: Floats,
+    sphere: Floats,
+    goal: Goal,
+    view: View,
+    model: Model,
+) -> bool:
+    """Add the chunk to the model; False if it is unusable."""
+    size = 992
+    cloud = np.empty((points.shape[1] + 3, size + 8))
+    for start in range(0, len(points), size):
+        block = points[start : start + size]
+        if lift_into(block, weights[start : start + size], frame, cloud) == UNUSABLE:
+            return False
+        collapse(cloud, len(block), sphere, goal, view, model)
+    return True

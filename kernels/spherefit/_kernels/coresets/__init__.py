@@ -1,0 +1,1 @@
+"""Peeling that proves a bound, and balanced sampling."""

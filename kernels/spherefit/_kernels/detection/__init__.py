@@ -1,0 +1,1 @@
+"""Proposing, settling and judging spheres among other things."""

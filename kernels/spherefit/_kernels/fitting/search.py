@@ -1,0 +1,221 @@
+"""The global search: coresets, the tuple search on each, and descents from what it finds."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.descent import (
+    BEST_COST,
+    EXACT,
+    FOCUS,
+    MAX_STEPS,
+    REACH,
+    Descent,
+    band_capacity,
+    descend,
+    focus_size,
+    new_descent,
+    set_bend,
+    start,
+)
+from ..core.linalg import cholesky, copy, dot, solve
+from ..core.model import Goal
+from ..core.peeling import gram_matrix, importance
+from ..core.plane import thickness_of
+from ..core.sampling import draw_quickly, gather, is_thin, subsample
+from ..core.selection import quantile
+from ..core.sphere import normalise, signed_distances
+from ..core.tuples import best_tuples
+from ..runtime.jit import Floats, State, driver, kernel, scalar
+
+FINALISTS = 6
+WIDE_REACH = 0.3
+_STARTS_PER_CORESET = 2
+_TUPLES = 30  # tried on each coreset, at least
+
+
+class Finalists(NamedTuple):
+    """Distinct local optima, cheapest first. An infinite cost marks an empty place."""
+
+    spheres: Floats
+    costs: Floats
+    stops: Floats
+
+
+@driver
+def new_finalists(k: int, places: int) -> Finalists:
+    costs = np.empty(places)
+    for place in range(places):
+        costs[place] = math.inf
+    return Finalists(np.empty((places, k)), costs, np.empty(places))
+
+
+@scalar
+def try_start(cloud: Floats, sphere: Floats, goal: Goal, descent: Descent, best: Finalists) -> None:
+    """Run a started descent from `sphere`, and rank the result unless it is a finalist's twin."""
+    stop = descend(cloud, cloud.shape[1], sphere, goal, descent, EXACT, MAX_STEPS)
+    cost, costs, spheres = descent.dials[BEST_COST], best.costs, best.spheres
+    for place in range(len(costs)):
+        apart = 0.0 if costs[place] < math.inf else math.inf
+        for j in range(len(sphere)):
+            apart += abs(spheres[place, j] - sphere[j])
+        if apart < 1e-7 or (abs(costs[place] - cost) <= 1e-10 * cost):
+            return
+    for place in range(len(costs) - 1, -1, -1):
+        if not cost < costs[place]:
+            break
+        if place + 1 < len(costs):
+            costs[place + 1], best.stops[place + 1] = costs[place], best.stops[place]
+            copy(spheres[place], spheres[place + 1])
+        costs[place], best.stops[place] = cost, stop
+        copy(sphere, spheres[place])
+
+
+@driver
+def _plain_start(cloud: Floats, goal: Goal, centred: bool, sphere: Floats) -> None:
+    """Starts that need no tuple to be clean: about the centroid, or of least squared power."""
+    k = len(sphere)
+    factor = gram_matrix(cloud, cloud[k])
+    for j in range(k - 2):
+        sphere[j] = -2.0 * factor[k - 1, j] / factor[k - 1, k - 1]
+    sphere[k - 2], sphere[k - 1] = 1.0, 0.0
+    sphere[k - 1] = -dot(sphere, factor[k - 1]) / factor[k - 1, k - 1]
+    cholesky(factor, k, 1e-13)
+    for _ in range(0 if centred else 3):
+        solve(factor, sphere)
+        length = math.sqrt(dot(sphere, sphere))
+        for j in range(k):
+            sphere[j] /= length
+    if not normalise(sphere):
+        for j in range(k):
+            sphere[j] = j == 0
+    bend = min(max(sphere[k - 2], 0.5 / goal.high), 0.5 / goal.low)
+    if bend != sphere[k - 2]:
+        set_bend(sphere, bend, factor[0])
+
+
+@kernel
+def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[bool, float]:
+    """Whether the sphere stands out so clearly that no other can rival it, and a thickness.
+
+    The thickness is that of the points near it: about what each would pay for a quite
+    different sphere, which could save no more than the present cost.
+    """
+    k, n = len(sphere), cloud.shape[1]
+    weights, gaps, near = cloud[k], np.empty(n), np.empty(n)
+    signed_distances(cloud, 0, sphere, gaps)
+    mass, cost = dot(weights, cloud[k - 1]), 0.0
+    for i in range(n):
+        gaps[i] = abs(gaps[i])
+        cost += weights[i] * gaps[i]
+    width = 1.5 * cost / mass + 1e-12
+    for _ in range(2):
+        for i in range(n):
+            near[i] = weights[i] * (gaps[i] <= width)
+        width = 3.0 * dot(near, gaps) / dot(near, cloud[k - 1]) + 1e-12
+    thickness, close = thickness_of(cloud, near), 0.0
+    for i in range(n):
+        close += weights[i] * (gaps[i] <= 0.1 * thickness)
+    # A few points make the sum of distances rough enough for optima side by side.
+    many = smooth or mass * mass >= 15 * k * dot(weights, weights)
+    return many and close >= 0.6 * mass and cost <= 0.7 * thickness * close, thickness
+
+
+@scalar
+def _members(k: int) -> int:
+    """The fewest points that have _TUPLES tuples."""
+    members, tuples = k - 1, 1
+    while tuples < _TUPLES:
+        members += 1
+        tuples = tuples * members // (members - k + 1)
+    return members
+
+
+@scalar
+def _patience(best: Finalists, n: int, smooth: bool) -> float:
+    """How many starts in a row must fail to improve: more where optima are close or cheap."""
+    rivals = 0.0
+    for cost in best.costs[1:]:
+        rivals += 1.0 if cost <= 1.1 * best.costs[0] else 0.3 * (cost < math.inf)
+    return (10.0 + 8.0 * rivals) * (0.5 if smooth else 1.0 + 60.0 / (n + 20.0))
+
+
+@driver
+def _explore(cloud: Floats, goal: Goal, state: State, descent: Descent, best: Finalists) -> float:
+    """Start from fresh coresets until better optima stop turning up. Returns the thickness."""
+    k, n = len(cloud) - 1, cloud.shape[1]
+    spheres, costs = np.empty((_STARTS_PER_CORESET, k)), np.empty(_STARTS_PER_CORESET)
+    scores, failures, thickness = importance(cloud, n), 0, -1.0
+    for attempt in range(max(5, 5000 // (k * k))):
+        # Every other sample is tiny and ignores importance, to reach optima in narrow basins.
+        if attempt % 2 == 0:
+            coreset = subsample(cloud, scores, 8 * k, state)
+        else:
+            coreset = subsample(cloud, cloud[k], k + 2, state)
+        best_tuples(coreset, _members(k), goal.low, goal.high, spheres, costs)
+        # In many dimensions a tuple is seldom clean, so the centroid goes first.
+        if attempt == 1 or attempt == (0 if k > 6 else 3):
+            _plain_start(cloud, goal, attempt != 1, spheres[0])
+            costs[0] = 0.0
+        for place in range(len(costs)):
+            if costs[place] == math.inf:
+                break
+            record = best.costs[0]
+            start(descent, goal, WIDE_REACH)
+            try_start(cloud, spheres[place], goal, descent, best)
+            failures = 0 if best.costs[0] < record else failures + 1
+            if best.costs[0] < record and (thickness < 0.0 or best.costs[0] < 0.8 * record):
+                clear, thickness = _inspect(cloud, best.spheres[0], goal.squared)
+                if clear:
+                    return thickness
+        if failures >= _patience(best, n, goal.squared):
+            break
+    return thickness
+
+
+@driver
+def start_after(sample: Floats, sphere: Floats, goal: Goal, points: int, descent: Descent) -> None:
+    """Start a descent on `points` points from the optimum of their sample."""
+    start(descent, goal, WIDE_REACH)
+    if goal.squared:
+        return
+    k, n = len(sphere), sample.shape[1]
+    gaps, items, count, mass = np.empty(n), np.empty((128, 3)), 0, 0.0
+    signed_distances(sample, 0, sphere, gaps)
+    for i in range(0, n, 1 + n // 128):
+        items[count, 0], items[count, 1] = abs(gaps[i]), sample[k, i]
+        mass += sample[k, i]
+        count += 1
+    spread = max(quantile(items, count, 0.5 * mass), 1e-12)
+    descent.dials[REACH] = 5.0 * k * spread / math.sqrt(sample.shape[1])
+    descent.dials[FOCUS] = spread * focus_size(k, points) / points
+
+
+@scalar
+def is_contender(best: Finalists, place: int, sample_size: int) -> bool:
+    """Whether sampling noise could hide that this finalist is the cheapest."""
+    margin = 1.0 + 3.0 / math.sqrt(sample_size)
+    return best.costs[place] < math.inf and best.costs[place] <= margin * best.costs[0]
+
+
+@kernel
+def search(cloud: Floats, goal: Goal, state: State) -> tuple[Finalists, float]:
+    """The best local optima of the cloud, and a rough lower limit on its thickness."""
+    k, n = len(cloud) - 1, cloud.shape[1]
+    descent = new_descent(k, n, 1 if goal.squared else band_capacity(k, n))
+    best = new_finalists(k, FINALISTS)
+    if not dot(cloud[k], cloud[k - 1]) > 0.0:
+        return best, 0.0
+    if n <= 160 * k:
+        return best, _explore(cloud, goal, state, descent, best)
+    columns, factors = draw_quickly(cloud, n, 60.0 * k, False, state)
+    sample, final = gather(cloud, columns, factors, state), new_finalists(k, FINALISTS)
+    if is_thin(sample):
+        sample = subsample(cloud, importance(cloud, n), 60 * k, state)
+    thickness = _explore(sample, goal, state, descent, best)
+    for place in range(FINALISTS):
+        if is_contender(best, place, sample.shape[1]):
+            start_after(sample, best.spheres[place], goal, n, descent)
+            try_start(cloud, best.spheres[place], goal, descent, final)
+    return final, thickness

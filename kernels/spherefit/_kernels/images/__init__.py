@@ -1,0 +1,1 @@
+"""Outlines in pictures, and the circles on them."""

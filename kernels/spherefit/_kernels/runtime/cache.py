@@ -1,0 +1,126 @@
+"""Compiled kernels on disk, each in a file named after everything that it was built from.
+
+Numba's own cache misses edits to callees, reads only from a folder that it can write to, and
+numbers its files through an index, so that processes which start together can swap entries.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import caching, config, serialize
+from numba.core.runtime import rtsys
+from numba.misc.appdirs import user_cache_dir
+
+from . import notice
+
+_FOLDER = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^\s*from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_TOOLS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _fingerprint(module: Path) -> str:
+    """Hash of a kernel module's source and of every kernel module that it imports."""
+    source, imported = module.read_text(encoding="utf-8"), []
+    for dots, name, members in _IMPORT.findall(source):
+        target = module.parents[len(dots) - 1].joinpath(*name.split("."))
+        imported += [target, *(target / member for member in re.findall(r"\w+", members))]
+    files = [path.with_suffix(".py") for path in imported]
+    return _digest(source, *(_fingerprint(file) for file in files if file.is_file()))
+
+
+def folders() -> Iterator[Path]:
+    """Where kernels are looked for. New ones go into the first that can be written to."""
+    install = f"spherefit-{_digest(str(_FOLDER))}"
+    if config.CACHE_DIR:
+        yield Path(config.CACHE_DIR, install)
+    yield _FOLDER / "__pycache__"
+    if (per_user := Path(user_cache_dir("numba", False))).is_absolute():
+        yield per_user / install
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            private = Path(tempfile.gettempdir(), f"spherefit-cache-{os.getuid()}")
+            private.mkdir(mode=0o700, exist_ok=True)
+            status = private.lstat()  # What is loaded from here is run, so it must be ours alone.
+            if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+                yield private / install
+
+
+class Contents(caching.CompileResultCacheImpl):
+    """Numba's way to serialise a kernel, without its choice of a folder."""
+
+    def __init__(self) -> None:
+        pass
+
+    def check_cachable(self, compiled: Any) -> bool:
+        return not compiled.library.has_dynamic_globals
+
+
+class KernelCache(caching.NullCache):
+    _impl_class = Contents
+
+    def __init__(self, function: Any) -> None:
+        self._impl = self._impl_class()
+        module = Path(function.__code__.co_filename)
+        self._kernel = f"{module.parent.name}.{module.stem}.{function.__name__}"
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        self._variant = function.__code__.co_firstlineno, cells
+        # Taken now, in case the source is upgraded while this process runs the old one.
+        self._edition = f"{self._kernel}-{_fingerprint(module)}"
+
+    def _file_name(self, signature: Any, codegen: Any) -> str:
+        options = config.BOUNDSCHECK, int(config.OPT), config.DEBUGINFO_DEFAULT
+        build = _digest(signature, self._variant, codegen.magic_tuple(), _TOOLS, options)
+        return f"{self._edition}-{build}.nbc"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        name = self._file_name(sig, target_context.codegen())
+        for folder in folders():
+            try:
+                stored = (folder / name).read_bytes()
+            except OSError:
+                continue
+            if hashlib.sha256(stored[32:]).digest() == stored[:32]:
+                # Numba would load its whole compiler here; a finished kernel needs only this.
+                rtsys.initialize(target_context)
+                return self._impl.rebuild(target_context, pickle.loads(stored[32:]))
+        if notice.before_compiling:
+            notice.before_compiling()
+        return None
+
+    def save_overload(self, sig: Any, compiled: Any) -> None:
+        if not self._impl.check_cachable(compiled):
+            return
+        entry = serialize.dumps(self._impl.reduce(compiled))
+        name = self._file_name(sig, compiled.codegen)
+        for folder in folders():
+            draft = folder / f"{os.urandom(8).hex()}.part"
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                draft.write_bytes(hashlib.sha256(entry).digest() + entry)
+                draft.replace(folder / name)
+            except OSError:
+                with contextlib.suppress(OSError):
+                    draft.unlink()
+                continue
+            with contextlib.suppress(OSError):
+                for old in folder.glob(f"{self._kernel}-*.nb?"):
+                    if not old.name.startswith(self._edition):
+                        old.unlink()
+            return

@@ -1,0 +1,92 @@
+"""Kernels that call each other by symbol.
+
+Numba pastes a copy of every callee into its caller and optimises it again, so a chain six calls
+deep compiles its last link six times. A `Kernel` is compiled once. The price is that a cached
+caller must load its callees first, so its cache entry lists them.
+"""
+
+import gc
+import re
+import sys
+from typing import Any
+
+import llvmlite.binding
+from numba.core import config
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.types import unliteral
+
+from .cache import Contents, KernelCache
+
+_OWNERS: dict[str, tuple[str, str, Any]] = {}  # symbol: module, name and argument types
+
+
+class _WithCallees(Contents):
+    def reduce(self, compiled: Any) -> Any:
+        declared = re.findall(r'^declare [^@]*@"?([^("]+)', compiled.library.get_llvm_str(), re.M)
+        return {s: _OWNERS[s] for s in declared if s in _OWNERS}, super().reduce(compiled)
+
+    def rebuild(self, context: Any, entry: Any) -> Any:
+        callees, payload = entry
+        for symbol, (module, name, arguments) in callees.items():
+            callee = getattr(sys.modules[module], name)
+            callee.compile(arguments)
+            # Symbols hold a serial number, so the callee may now go by another.
+            loaded = callee.overloads[arguments]
+            address = loaded.library.get_pointer_to_function(loaded.fndesc.mangled_name)
+            llvmlite.binding.add_symbol(symbol, address)
+        return super().rebuild(context, payload)
+
+
+class _LinkingCache(KernelCache):
+    _impl_class = _WithCallees
+
+
+class Tuned(CPUDispatcher):
+    """Compiled with its own optimisation level, whoever asks for it first."""
+
+    level = 0
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            before = config.OPT, config.LOOP_VECTORIZE
+            config.OPT, config.LOOP_VECTORIZE = type(config.OPT)(self.level), self.level == 3
+            collecting = gc.isenabled()
+            gc.disable()  # The compiler's many small objects make the collector run for nothing.
+            try:
+                return super().compile(signature)
+            finally:
+                if collecting:
+                    gc.enable()
+                config.OPT, config.LOOP_VECTORIZE = before
+
+
+class Kernel(Tuned):
+    def enable_caching(self) -> None:
+        self._cache = _LinkingCache(self.py_func)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile a callee again for each constant that it is passed."""
+        return super().get_call_template(tuple(map(unliteral, arguments)), keywords)
+
+    def add_overload(self, compiled: Any) -> None:
+        super().add_overload(compiled)
+        self.targetctx.remove_user_function(compiled.entry_point)
+        self.targetctx.insert_user_function(compiled.entry_point, compiled.fndesc, libs=())
+        owner = self.py_func.__module__, self.py_func.__name__, tuple(compiled.signature.args)
+        _OWNERS[compiled.fndesc.mangled_name] = owner
+
+
+class _WithoutWrapper:
+    """Compiled without the wrapper that lets Python call it, often the larger half."""
+
+    def __call__(self, *arguments: Any) -> None:
+        raise TypeError(f"only kernels can call {self}")
+
+
+class PrivateKernel(_WithoutWrapper, Kernel):
+    pass
+
+
+class Inlined(_WithoutWrapper, Tuned):
+    pass

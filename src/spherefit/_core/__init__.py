@@ -1,0 +1,1 @@
+"""What every feature shares: checked input, passes over it, results and files."""

@@ -1,0 +1,1 @@
+"""Sensitivity bounds, coresets and streams."""

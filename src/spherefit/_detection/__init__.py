@@ -1,0 +1,1 @@
+"""Spheres among other things."""

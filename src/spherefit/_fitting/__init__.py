@@ -1,0 +1,1 @@
+"""The sphere closest to all the points."""

@@ -1,0 +1,140 @@
+"""The median or least-squares sphere: one compiled call, or passes over chunks for big input."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.cost import measure
+from .._core.degeneracy import check_rank, require_enough
+from .._core.descent import descend
+from .._core.points import Points
+from .._core.result import Fit, Stop
+from .._kernels.core import descent as steps
+from .._kernels.core.chunks import survey
+from .._kernels.core.cloud import UNUSABLE, choose_frame, extent_of, lift
+from .._kernels.core.model import Goal
+from .._kernels.core.rng import seeded
+from .._kernels.core.sampling import is_thin
+from .._kernels.fitting import solve as slots
+from .._kernels.fitting.search import WIDE_REACH, is_contender, search
+from .._kernels.fitting.solve import relative_thickness, report_sphere, solve
+from .._kernels.runtime.jit import Floats
+from ..errors import DegenerateError, InputError
+
+SINGLE_CALL = 2**15  # rows up to which one compiled call does everything
+_ALL_FINALISTS = 4e6  # work in a pass, up to which every contender descends on all the points
+_SMALLEST = 1e-100  # radius whose squared residuals still fit in a float
+
+STOPS: dict[int, Stop] = {
+    steps.CONVERGED: "converged",
+    steps.AT_BOUND: "radius-bound",
+    steps.STEP_LIMIT: "step-limit",
+    steps.FLAT: "flat",
+}
+
+
+class Survey(NamedTuple):
+    """A quick coreset of the input, and what the pass that drew it counted."""
+
+    points: Floats
+    weights: Floats
+    total_weight: float
+    missing: int
+
+
+def _join(parts: list[Survey]) -> Survey:
+    points, weights, totals, missing = zip(*parts, strict=True)
+    absent = UNUSABLE if UNUSABLE in missing else sum(missing)
+    return Survey(np.concatenate(points), np.concatenate(weights), sum(totals), absent)
+
+
+def take_survey(points: Points, size: int, seed: int, peel: bool = True) -> Survey:
+    """Sample about `size` points in one pass, or two if most rows are missing.
+
+    Without `peel`, only blocks with far or heavy points are peeled.
+    """
+
+    def attempt(total_weight: float) -> Survey:
+        rate = size / total_weight if total_weight else 0.0
+
+        def sample(chunk: Floats, weights: Floats, start: int) -> Survey:
+            rows, factors, total, missing = survey(chunk, weights, rate, peel, seed, start)
+            return Survey(chunk.take(rows, axis=0), factors.copy(), total, missing)
+
+        return points.fold(sample, _join)
+
+    expected = points.total_weight()
+    found = attempt(expected)
+    if found.missing == UNUSABLE:
+        points.refuse_values()
+    return attempt(found.total_weight) if found.total_weight < 0.5 * expected else found
+
+
+def lift_all(points: Points) -> tuple[Floats, Floats, int]:
+    """The cloud of all the points, its frame, and the number of missing rows."""
+    rows, weights = points.rows()
+    frame = choose_frame(rows, weights)
+    cloud, missing = lift(rows, weights, frame)
+    if missing == UNUSABLE:
+        points.refuse_values()
+    return cloud, frame, missing
+
+
+def _solve_in_chunks(
+    points: Points, squared: bool, low: float, high: float, seed: int, report: Floats
+) -> None:
+    size = int(min(max(points.n ** (2 / 3), 250 * points.d), SINGLE_CALL))
+    for peel in False, True:
+        found = take_survey(points, size, seed, peel)
+        sample, frame, _ = lift_all(Points(found.points, found.weights))
+        if not is_thin(sample):
+            break
+    report[slots.MISSING], report[slots.THICKNESS], report[slots.COST] = found.missing, 0, math.nan
+    goal = Goal(squared, low / frame[-1], high / frame[-1], math.inf)
+    best, thickness = search(sample, goal, seeded(seed, 0))
+    report[slots.THICKNESS] = relative_thickness(thickness, frame)
+    check_rank(points, report[slots.THICKNESS])
+    finalists = None if points.n * len(frame) ** 2 < _ALL_FINALISTS else 2
+    results = [
+        (*descend(points, frame, sphere, goal, WIDE_REACH, sample=sample), place)
+        for place, sphere in enumerate(best.spheres[:finalists])
+        if is_contender(best, place, len(found.points))
+    ]
+    if results:
+        _, stop, place = min(results)
+        report_sphere(best.spheres[place], stop, frame, extent_of(sample), low, high, report)
+        report[slots.COST] = measure(points, report[: points.d], report[slots.RADIUS], squared)[0]
+        report[slots.THICKNESS] = math.inf
+
+
+def fit_from_report(points: Points, report: Floats, squared: bool, low: float = 0.0) -> Fit:
+    """The result that a kernel's report describes, or the error that it points to."""
+    radius, cost, stop, missing, thickness = report[slots.RADIUS :].tolist()
+    if missing == UNUSABLE:
+        points.refuse_values()
+    check_rank(points, thickness)
+    if not math.isfinite(cost) or radius < _SMALLEST:
+        raise DegenerateError("the coordinates or weights span too wide a range to compute with")
+    if radius < low:
+        raise InputError(f"a radius of {low:g} is too large to tell from flat at the points' size")
+    return Fit(
+        report[: points.d],
+        radius,
+        cost,
+        "least-squares" if squared else "median",
+        STOPS[int(stop)],
+        points.n - int(missing),
+        int(missing),
+    )
+
+
+def find_optimum(points: Points, squared: bool, low: float, high: float, seed: int) -> Fit:
+    """The best sphere with a radius in [low, high] that the global search finds."""
+    require_enough(points, points.n)
+    report = np.empty(points.d + slots.REPORT_EXTRAS)
+    if points.n <= SINGLE_CALL:
+        solve(*points.rows(), squared, low, high, seed, report)
+    else:
+        _solve_in_chunks(points, squared, low, high, seed, report)
+    return fit_from_report(points, report, squared, low)

@@ -1,0 +1,1 @@
+"""Lower bounds by branch and bound, and the thinnest annulus."""
