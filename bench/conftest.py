@@ -1,17 +1,8 @@
 """What all benchmarks share. `python bench/report.py` turns their results into a table."""
 
-import os
-from pathlib import Path
-
 import pytest
 
-
-@pytest.fixture(scope="session")
-def data():
-    folder = os.environ.get("SPHEREFIT_DATA")
-    if not folder or not Path(folder).is_dir():
-        pytest.skip("SPHEREFIT_DATA does not name the folder of public data sets")
-    return Path(folder)
+from public_data import data  # noqa: F401
 
 
 @pytest.fixture

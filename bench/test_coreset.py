@@ -1,16 +1,11 @@
 """Coresets beside one cost pass, which is their floor, and beside the paper's construction."""
 
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import spherefit as sf
-from spherefit import paper
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from adversary import distances, hard_spheres, heavy_tails, ring_with_outliers
+from spherefit import paper
 
 CASES = [
     (ring_with_outliers, 10**6, 2),

@@ -2,19 +2,15 @@
 
 import functools
 import math
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import pcl
-import spherefit as sf
-from peers import THRESHOLD
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import recorded
 import scenes
+import spherefit as sf
+from peers import THRESHOLD
 
 BOTH = pytest.mark.parametrize("name", ["spherefit", "PCL"])
 

@@ -10,14 +10,14 @@ import pytest
 
 from spherefit import _kernels
 
-CALLEE = "from .jit import leaf\n@leaf\ndef scaled(x):\n    return {} * x\n"
+CALLEE = "from .runtime.jit import leaf\n@leaf\ndef scaled(x):\n    return {} * x\n"
 CALLER = (
-    "from .callee import scaled\nfrom .jit import leaf\n"
+    "from .callee import scaled\nfrom .runtime.jit import leaf\n"
     "@leaf\ndef outer(x):\n    return scaled(x) + 1\n"
 )
 SCRIPT = """
 import sys
-from toy import notice
+from toy.runtime import notice
 from toy.caller import outer
 compiled = []
 notice.before_compiling = lambda: compiled.append(1)

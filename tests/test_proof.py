@@ -2,6 +2,7 @@ import _thread
 import math
 import threading
 import time
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -139,3 +140,24 @@ def test_ctrl_c_stops_a_proof():
 def test_bad_options(options):
     with pytest.raises(sf.InputError, match=list(options)[-1]):
         sf.fit(FIVE, **options)
+
+
+def test_one_heavy_point_does_not_excuse_the_others_as_rounding():
+    place, weights = np.array([5e5, 5e6]), np.append(1e9, np.ones(39))
+    points = sf.simulate_sphere(40, 2, noise=1e-3, outliers=0)
+    points[0] = 1, 0
+    fit = sf.fit(points + place, weights=weights, eps=1e-3)
+    assert fit.stop == "gap-open" or fit.cost <= 1.001 * fit.lower_bound
+
+
+@pytest.mark.parametrize("objective", ["median", "least-squares", "thinnest"])
+@pytest.mark.parametrize("seed", [2, 7])
+def test_a_cost_that_rounded_downwards_proves_nothing(objective, seed):
+    rng = np.random.default_rng(seed)
+    points = np.column_stack([rng.uniform(-1, 1, 12), 1e-7 * rng.normal(size=12)])
+    fit = sf.fit(points, objective=objective, eps=1e-3, time_limit=1)
+    x, y = map(Decimal, fit.center)
+    distances = [((Decimal(a) - x) ** 2 + (Decimal(b) - y) ** 2).sqrt() for a, b in points]
+    gaps = [abs(distance - Decimal(fit.radius)) for distance in distances]
+    exact = {"median": sum(gaps), "least-squares": sum(g * g for g in gaps), "thinnest": max(gaps)}
+    assert fit.stop == "gap-open" or exact[objective] <= 1.001 * fit.lower_bound

@@ -148,3 +148,9 @@ def test_infinity_is_named():
     points[1234, 1] = np.inf
     with pytest.raises(sf.InputError, match="row 1234"):
         sf.sensitivities(points)
+
+
+@pytest.mark.parametrize(("weight", "x"), [(1e10, np.nextafter(65, 66)), (1e24, 66)])
+def test_a_light_point_off_a_heavy_exact_circle_carries_all_of_its_cost(weight, x):
+    ring = [(a, b) for a in range(-65, 66) for b in range(-65, 66) if a * a + b * b == 65**2]
+    assert sf.sensitivities([*ring, (x, 0)], weights=[*[weight] * len(ring), 1])[-1] == 1

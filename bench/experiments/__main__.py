@@ -22,7 +22,8 @@ plan = QUICK if options.quick else FULL
 
 sections = [
     "# Results of the paper's experiments\n\n"
-    f"Written by `python bench/experiments{' --quick' * options.quick}`, on simulated data with {plan.seeds} seeds. "
+    f"Written by `python bench/experiments{' --quick' * options.quick}`, on simulated data "
+    f"with {plan.seeds} seeds. "
     "Tables give the median over seeds and, in brackets, the 90th percentile; bands and boxes span "
     "the quartiles. [Method and conclusions](../experiments.md)."
 ]

@@ -62,7 +62,7 @@ class Sphere(NamedTuple):
 
 
 class Trial:
-    """One data set. Each method takes a size or a number of tuples, and returns a sphere or None."""
+    """One data set. Each method takes a size or a number of tuples, and gives a sphere or None."""
 
     def __init__(self, noise, n, d, seed, eps):
         self.seed, self.rng = seed, np.random.default_rng([seed, n, d])

@@ -10,12 +10,12 @@ from .._kernels.core.cloud import UNUSABLE
 from .._kernels.core.distances import total_distance
 from .._kernels.runtime.jit import Floats
 from ..errors import InputError
-from .points import Points, as_points, real_array, transposition_hint
+from .points import Points, add_missing, as_points, real_array, transposition_hint
 
 
 def _add(parts: list[tuple[float, int]]) -> tuple[float, int]:
     totals, missing = zip(*parts, strict=True)
-    return math.fsum(totals), UNUSABLE if UNUSABLE in missing else sum(missing)
+    return math.fsum(totals), add_missing(missing)
 
 
 def measure(points: Points, center: Floats, radius: float, squared: bool) -> tuple[float, int]:

@@ -51,7 +51,7 @@ class Fit:
     lower_bound: float | None = None
     inliers: NDArray[np.intp] | None = field(default=None, repr=False)
     threshold: float | None = None
-    radius_held: bool = field(default=False, repr=False, kw_only=True)
+    radius_held: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.stop == "radius-bound":

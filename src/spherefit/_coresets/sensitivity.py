@@ -152,7 +152,9 @@ def peel(points: Floats, weights: Floats, bits: int, *, precise: bool = False) -
         left = n - start
         lengths, tighter, keys, order = lengths[:left], tighter[:left], keys[:left], order[:left]
         to_y, factor = _prove(points, weights, bits, precise, lengths, keys)
-        beyond = tighten(lengths, weights, factor, bounds[start:], tighter)
+        # A blurred layer costs something only by its blur, which must not vouch for other points.
+        longest = CUT if precise and to_y.blur.size else math.inf
+        beyond = tighten(lengths, weights, factor, longest, bounds[start:], tighter)
         if len(weights) and factor * (mass := float(weights.sum())) > 4 * layer_total(d):
             # A few points outweigh the rest, too few to prove anything: peel just them.
             light = weights < mass / (16 * (d + 2))
@@ -173,7 +175,8 @@ def sensitivities(points: ArrayLike, *, weights: ArrayLike | None = None) -> Flo
     """Bound each point's share of the cost, for every sphere at once. Time is near-linear.
 
     ``weights[i] * distance(points[i], sphere) <= bounds[i] * cost(points, sphere)``. The bound
-    is proved, rounding included, and involves no chance: see docs/coresets.md.
+    is proved, rounding included, and involves no chance. Points that lie exactly on one sphere
+    are first moved by about 1e-24 of their spread: see docs/coresets.md.
 
     Parameters
     ----------

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.cost import measure
 from .._core.degeneracy import check_rank, require_enough
 from .._core.descent import descend
-from .._core.points import Points
+from .._core.points import Points, add_missing
 from .._core.result import Fit, Stop
 from .._kernels.core import descent as steps
 from .._kernels.core.chunks import survey
@@ -45,7 +45,7 @@ class Survey(NamedTuple):
 
 def _join(parts: list[Survey]) -> Survey:
     points, weights, totals, missing = zip(*parts, strict=True)
-    absent = UNUSABLE if UNUSABLE in missing else sum(missing)
+    absent = add_missing(missing)
     return Survey(np.concatenate(points), np.concatenate(weights), sum(totals), absent)
 
 

@@ -107,3 +107,8 @@ def negligible(frame: Floats, radius: float) -> float:
     """A distance that the rounding of the points, and of a sphere that is not flat, can explain."""
     scale = float(frame[-1])
     return 2.0**-51 * math.hypot(*frame) + 2.0**-47 * (scale + min(radius, 1e3 * scale))
+
+
+def misreading(d: int, radius: float) -> float:
+    """How far rounding can lower a computed distance to a sphere, beyond a relative error."""
+    return (d + 2) * 2.0**-53 * radius

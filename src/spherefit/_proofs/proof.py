@@ -9,7 +9,7 @@ import numpy as np
 from .._core.cost import measure
 from .._core.descent import descend
 from .._core.points import Points
-from .._core.result import Fit
+from .._core.result import Fit, Stop
 from .._fitting.optimum import take_survey
 from .._kernels.core.cloud import extent_of, lift
 from .._kernels.core.model import Goal
@@ -18,7 +18,7 @@ from .._kernels.proofs.cells import Items
 from .._kernels.proofs.clusters import Mesh
 from .._kernels.proofs.relaxation import SQUARES, SUM, Problem
 from .._kernels.runtime.jit import Floats
-from .branching import Clock, Search, exact_items, lift_evenly, negligible
+from .branching import Clock, Search, exact_items, lift_evenly, misreading, negligible
 from .clusters import cluster
 
 _FEW = 1500  # points that are not worth clustering
@@ -55,8 +55,23 @@ class _Proof:
         return min(norm**2 if self.squared else norm, self.found.cost)
 
     def costs_nothing(self) -> bool:
-        gap = negligible(self.frame, self.found.radius)
-        return self.found.cost <= self.mass * (gap**2 if self.squared else gap)
+        """Whether rounding explains the mean distance, and each point's, however light it is."""
+        found, gap = self.found, negligible(self.frame, self.found.radius)
+        if found.cost > self.mass * (gap**2 if self.squared else gap):
+            return False
+
+        def explained(chunk: Floats, weights: Floats, _: int) -> bool:
+            sizes = np.linalg.norm(chunk, axis=1) + found.radius
+            off = np.abs(found.residuals(chunk)) > 2.0**-45 * sizes
+            return not (off & (weights > 0) if len(weights) else off).any()
+
+        return self.points.fold(explained, all)
+
+    def is_closed(self) -> bool:
+        """Whether the sphere's true cost, and not only the computed one, is within eps."""
+        power, slip = 2 if self.squared else 1, misreading(self.points.d, self.found.radius)
+        most = (self.found.cost ** (1 / power) + slip * self.mass ** (1 / power)) ** power
+        return most <= (1 + self.eps) * self.lower_bound() or self.costs_nothing()
 
     def levels(self) -> Iterator[Items]:
         """Ever finer clusters around the best sphere, and at last the points themselves."""
@@ -127,6 +142,5 @@ def prove(
     proof = _Proof(points, found, low, high, eps)
     if not proof.costs_nothing():
         proof.run(Clock(time_limit))
-    bound = proof.lower_bound()
-    closed = proof.found.cost <= (1 + eps) * bound or proof.costs_nothing()
-    return replace(proof.found, lower_bound=bound, stop="proved" if closed else "gap-open")
+    stop: Stop = "proved" if proof.is_closed() else "gap-open"
+    return replace(proof.found, lower_bound=proof.lower_bound(), stop=stop)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.degeneracy import check_rank, require_enough
-from .._core.points import UNWEIGHTED, Points, for_kernel
+from .._core.points import UNWEIGHTED, Points, add_missing, for_kernel
 from .._core.result import Fit, Stop
 from .._kernels.core.cloud import UNUSABLE, lift
 from .._kernels.core.sphere import FLAT_RADIUS, to_center
@@ -20,7 +20,15 @@ from .._kernels.proofs.extremes import extremes, rows_beyond
 from .._kernels.proofs.relaxation import GREATEST, Problem
 from .._kernels.runtime.jit import Floats, Ints
 from ..errors import DegenerateError, InputError
-from .branching import DEFAULT_TIME_LIMIT, Clock, Search, exact_items, lift_evenly, negligible
+from .branching import (
+    DEFAULT_TIME_LIMIT,
+    Clock,
+    Search,
+    exact_items,
+    lift_evenly,
+    misreading,
+    negligible,
+)
 
 _GAP = 1e-9  # the search is at least this tight, whatever is to be proved
 _RUNS, _MOST_RUNS = 16, 256  # a pass offers the nearest and the farthest point of each run of rows
@@ -222,7 +230,8 @@ def find_thinnest(
     noise = negligible(subset.frame, radius)
     stop: Stop = "flat" if flat else "radius-bound" if radius in (low, high) else "converged"
     if eps is not None:
-        stop = "proved" if cost <= (1 + eps) * bound or cost <= noise else "gap-open"
+        closed = cost + misreading(points.d, radius) <= (1 + eps) * bound
+        stop = "proved" if closed or cost <= noise else "gap-open"
     elif not search.finished():
         stop = "gap-open"
     clear = cost * (1 - 1e-7) - 2 * noise - 2.0**-49 * radius

@@ -121,7 +121,8 @@ def _run(args: argparse.Namespace) -> int:
             tables.append((report.display_name(file), table))
         if args.plot or args.polar:
             _draw(cloud, found, args)
-        return [row | {"note": _FAR if residuals.most_lie_far(cloud, found) else None}]
+        astray = found.objective != "thinnest" and residuals.most_lie_far(cloud, found)
+        return [row | {"note": _FAR if astray else None}]
 
     code = report.report_files(args, analyse)
     if tables:

@@ -79,6 +79,15 @@ def _hold(simplex: Simplex, role: int) -> None:
         edges[pivot, c] = unit
 
 
+@scalar
+def _hold_column(simplex: Simplex, band: Floats, column: int) -> None:
+    """Hold this band point on the sphere, or with -1, the bend."""
+    k = len(simplex.roles)
+    for j in range(k):
+        simplex.vectors[_NORMAL, j] = band[j, column] if column >= 0 else j == k - 2
+    _hold(simplex, column if column >= 0 else _BOUND)
+
+
 @inlined
 def _set_side(vectors: Floats, rows: Floats, band: Floats, column: int, side: float) -> None:
     k = vectors.shape[1]
@@ -278,6 +287,9 @@ def best_step(
     count = _begin(simplex, model, sphere, strain)
     gain, stride, bound, allowed, free = 0.0, 0.05 * reach, math.nan, 0.0, k - 1
     settled = truncated = False  # settled: nothing is to be gained along the free edges
+    if goal.low == goal.high:
+        _hold_column(simplex, band, -1)
+        bound, free = 0.5 / goal.low, free - 1
     for _ in range(20 * k + count):
         _apply(simplex.edges, False, vectors[_GRADIENT], vectors[_PRICES])
         if free and not settled:
@@ -297,13 +309,10 @@ def best_step(
         gain += leg.gain
         stride = 0.5 * leg.length + 0.25 * stride
         if leg.column >= 0 or leg.time == to_wall:
-            for j in range(k):
-                vectors[_NORMAL, j] = band[j, leg.column] if leg.column >= 0 else j == k - 2
-            _hold(simplex, leg.column if leg.column >= 0 else _BOUND)
+            _hold_column(simplex, band, leg.column)
             free, settled = free - 1, False
             if leg.column < 0:
-                back = -math.copysign(1.0, vectors[_DIRECTION, k - 2])
-                bound, allowed = wall, back if goal.low < goal.high else 0.0
+                bound, allowed = wall, -math.copysign(1.0, vectors[_DIRECTION, k - 2])
         elif leg.time == to_reach:
             truncated = True
             break

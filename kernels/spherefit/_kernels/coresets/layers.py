@@ -146,12 +146,17 @@ def measure(
 
 
 @leaf
-def tighten(lengths: Floats, weights: Floats, factor: float, old: Floats, new: Floats) -> float:
-    """Lower the bounds to what this layer proves; return their sum beyond the cut."""
+def tighten(
+    lengths: Floats, weights: Floats, factor: float, longest: float, old: Floats, new: Floats
+) -> float:
+    """Lower the bounds, of points up to `longest`, to what this layer proves.
+
+    Returns their sum beyond the cut.
+    """
     beyond = 0.0
     for i in range(len(lengths)):
         weight = weights[i] if len(weights) else 1.0
-        bound = min(old[i], factor * weight * max(lengths[i], 1.0))
+        bound = min(old[i], factor * weight * max(lengths[i], 1.0) + (lengths[i] > longest))
         new[i] = bound if lengths[i] > 0.0 else 0.0
         beyond += bound if lengths[i] > CUT else 0.0
     return beyond

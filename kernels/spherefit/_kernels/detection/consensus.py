@@ -43,7 +43,7 @@ def search_points(
     cloud, missing = lift(points, unweighted, frame)
     if missing == UNUSABLE:
         return np.empty((0, 2 * d + 4)), False
-    scale: float = frame[d]
+    scale = float(frame[d])
     goal = Goal(True, low / scale, high / scale, _rounding(points, frame) / scale)
     findings = find_spheres(cloud, goal, wanted, patience, seeded(seed, 0))
     found = np.empty((len(findings), 2 * d + 4))

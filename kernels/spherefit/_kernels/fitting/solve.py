@@ -56,7 +56,7 @@ def solve(
     report[MISSING], report[THICKNESS], report[COST] = missing, 0.0, math.nan
     if missing == UNUSABLE or len(points) - missing <= d:
         return
-    scale: float = frame[d]
+    scale = float(frame[d])
     goal = Goal(squared, low / scale, high / scale, math.inf)
     best, thickness = search(cloud, goal, seeded(seed, 0))
     if best.costs[0] < math.inf:
