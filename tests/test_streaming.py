@@ -63,6 +63,7 @@ def test_the_state_stays_small_and_resumes_exactly(tmp_path):
 
 def test_a_chunk_is_freed_without_the_garbage_collector():
     stream, chunk = sf.StreamingCoreset(), np.ones((100, 2))
+    stream.add(chunk.copy())  # Numba keeps the frames that call it while it compiles.
     alive = weakref.ref(chunk)
     stream.add(chunk)
     del chunk

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from contextvars import ContextVar
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from .._kernels.core.cloud import UNUSABLE
 from .._kernels.runtime.jit import Floats
 from ..errors import InputError, TooLargeError
 from .parallel import parallel_map
-from .progress import progress_bar
+from .progress import SHOW_PASSES, progress_bar
 
 MAX_DIMENSION = 64
 _WEIGHT_RANGE = 1e-50, 1e50  # of the largest weight: squares of sums must stay representable
@@ -20,8 +19,6 @@ _FAN_IN = 64  # results that wait to be merged, on each level of the tree
 _SLOW_PASS = 2**22  # rows
 _NO_BAR = nullcontext()
 _LARGE_MAP = 2**28  # bytes
-
-SHOW_PROGRESS = ContextVar("SHOW_PROGRESS", default=False)  # of each long pass; for the command
 
 _Result = TypeVar("_Result")
 
@@ -156,7 +153,7 @@ class Points:
                 bar.update(min(size, self.n - start))
             return result
 
-        shown = self.n > _SLOW_PASS and SHOW_PROGRESS.get()
+        shown = self.n > _SLOW_PASS and SHOW_PASSES.get()
         with (
             progress_bar(total=self.n, unit=" points", unit_scale=True) if shown else _NO_BAR as bar
         ):

@@ -1,7 +1,10 @@
 """Progress bars on standard error."""
 
 import sys
+from contextvars import ContextVar
 from typing import Any
+
+SHOW_PASSES = ContextVar("SHOW_PASSES", default=False)  # over the points; the command sets it
 
 
 def progress_bar(iterable: Any = None, *, show: bool = True, **options: Any) -> Any:

@@ -65,7 +65,7 @@ def size_for(eps: float, delta: float, d: int, total: float) -> int:
     """The size for an error of eps, where sensitivities add up to `total`.
 
     The power of eps is that of stratified sampling in d dimensions. The constants are
-    calibrated, by bench/coreset_errors.py.
+    calibrated, by bench/study_coreset.py.
     """
     confidence = (d + math.log(1 / delta)) / (d + math.log(20))
     return math.ceil(total * confidence * (5 + 0.15 * max(eps, 1e-12) ** (-2 * d / (d + 1))))

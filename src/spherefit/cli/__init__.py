@@ -6,6 +6,7 @@ functions, so that ``--help`` and a mistyped option answer at once.
 """
 
 import argparse
+import contextvars
 import io
 import os
 import signal
@@ -13,6 +14,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from .._core.progress import SHOW_PASSES
 from . import options, status
 
 _COMMANDS = [
@@ -72,8 +74,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options.check_outputs(args)
+        context = contextvars.copy_context()
+        context.run(SHOW_PASSES.set, True)
         with status.compile_notice():
-            code: int = args.run(args) or status.DONE
+            code: int = context.run(args.run, args) or status.DONE
         sys.stdout.flush()
     except KeyboardInterrupt:
         status.say("interrupted")

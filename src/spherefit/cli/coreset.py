@@ -39,7 +39,7 @@ def _run(args: argparse.Namespace) -> int | None:
     if max(args.eps or 0, args.delta or 0) >= 1:
         raise status.UsageError("--eps and --delta are fractions below 1, such as 0.01")
     from .._core.options import seed_from
-    from .._core.points import SHOW_PROGRESS, as_points
+    from .._core.points import as_points
     from .._core.progress import progress_bar
     from .._coresets.coreset import summarise
     from .tables import write_table
@@ -54,13 +54,10 @@ def _run(args: argparse.Namespace) -> int | None:
             yield as_points(cloud.points, cloud.weights)
         reading = None
 
-    shown = SHOW_PROGRESS.set(True)
     try:
         found = summarise(parts(), args.size, args.eps, args.delta or 0.05, seed_from(args.seed))
     except status.EXPECTED as error:
         return status.complain(error, reading)
-    finally:
-        SHOW_PROGRESS.reset(shown)
     if args.output or not args.json:
         columns = zip(report.axis_names(found.points.shape[1]), found.points.T, strict=True)
         write_table(args.output or "-", {**dict(columns), "weight": found.weights})

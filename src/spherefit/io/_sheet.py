@@ -25,8 +25,9 @@ class Sheet:
 
 
 def spread(array: NDArray[Any]) -> NDArray[np.float64]:
-    """The first rows, and rows from all over, in order."""
-    return np.concatenate([array[:200], array[200 :: 1 + len(array) // 200]], dtype=float)
+    """The first rows, and a few runs from all over: each place read in a map stays in memory."""
+    starts = range(200, len(array), 10 + len(array) // 20)
+    return np.concatenate([array[:200], *(array[at : at + 10] for at in starts)], dtype=float)
 
 
 def from_array(array: NDArray[Any]) -> Sheet:

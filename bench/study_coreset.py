@@ -1,6 +1,6 @@
 """The accuracy figures of docs/coresets.md, on simulated data, as Markdown tables.
 
-Usage: python bench/coreset_errors.py bounds|errors|baseline|calibration|eps|stream [seeds]
+Usage: python bench/study_coreset.py bounds|errors|baseline|calibration|eps|stream [seeds]
 """
 
 import resource
