@@ -82,7 +82,7 @@ def test_the_command_shows_progress_on_a_terminal(tmp_path, monkeypatch, cloud):
     monkeypatch.setattr(sys, "stderr", Terminal())
     assert main(["coreset", str(tmp_path / "cloud.npy"), "-o", str(tmp_path / "small.csv")]) == 0
     assert "/600k" in sys.stderr.getvalue()
-    assert not _points.SHOW_PROGRESS.get()
+    assert not _points.SHOW_PASSES.get()
 
 
 @pytest.mark.parametrize("objective", ["median", "least-squares", "thinnest"])

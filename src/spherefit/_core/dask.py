@@ -1,6 +1,5 @@
 """Points that stay where Dask keeps them: each pass is a graph of tasks with a tree merge."""
 
-import copyreg
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -11,15 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._kernels.runtime.jit import Floats
-from .._kernels.runtime.linking import Kernel
 from .points import Points, check_shape, check_weight_shape, real_array, weigh_in_chunks
 
 _FAN_IN = 8
 
 _Result = TypeVar("_Result")
-
-# Numba would ship a kernel's code, and compile it again on the worker. Ship its name.
-copyreg.pickle(Kernel, lambda kernel: kernel.py_func.__name__)
 
 
 def _as_dask(name: str, values: Any) -> Any:

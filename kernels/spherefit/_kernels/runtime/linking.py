@@ -62,6 +62,10 @@ class Tuned(CPUDispatcher):
 
 
 class Kernel(Tuned):
+    def __reduce__(self) -> str:
+        """Pickle by name: Numba would ship the code, and a Dask worker compile it again."""
+        return str(self.py_func.__name__)
+
     def enable_caching(self) -> None:
         self._cache = _LinkingCache(self.py_func)
 
