@@ -54,6 +54,14 @@ def test_large_input_ends_at_the_optimum_of_all_the_points(family, n):
     assert_no_small_move_helps(points, fit, 1.0 if weights is None else weights)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_shapeless_clouds_too_large_to_search_whole_are_near_the_proved_optimum(seed):
+    rng = np.random.default_rng(seed)
+    points, radius = FAMILIES[3 + seed % 2](rng, 1500, 2), (None, 5.0, (2, 9))[seed % 3]
+    bound = sf.fit(points, radius=radius, eps=1e-4).lower_bound
+    assert sf.fit(points, radius=radius).cost <= 1.002 * bound
+
+
 def test_chunks_and_one_call_agree(monkeypatch):
     points = sf.simulate_sphere(30_000, 2, arc=150, outliers=0.02)
     whole = sf.fit(points)

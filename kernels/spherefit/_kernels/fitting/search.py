@@ -31,6 +31,8 @@ from ..runtime.jit import Floats, State, driver, kernel, scalar
 
 FINALISTS = 6
 WIDE_REACH = 0.3
+_VAGUE, _SHARP, _UNRIVALLED = range(3)
+_LARGE_SAMPLE = 2500
 _STARTS_PER_CORESET = 2
 _TUPLES = 30  # tried on each coreset, at least
 
@@ -96,11 +98,11 @@ def _plain_start(cloud: Floats, goal: Goal, centred: bool, sphere: Floats) -> No
 
 
 @kernel
-def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[bool, float]:
-    """Whether the sphere stands out so clearly that no other can rival it, and a thickness.
+def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[int, float]:
+    """How clearly the sphere stands out, and the thickness of the points near it.
 
-    The thickness is that of the points near it: about what each would pay for a quite
-    different sphere, which could save no more than the present cost.
+    That is about what each would pay for a quite different sphere, which could save no more
+    than the present cost.
     """
     k, n = len(sphere), cloud.shape[1]
     weights, gaps, near = cloud[k], np.empty(n), np.empty(n)
@@ -117,9 +119,11 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[bool, float]:
     thickness, close = thickness_of(cloud, near), 0.0
     for i in range(n):
         close += weights[i] * (gaps[i] <= 0.1 * thickness)
-    # A few points make the sum of distances rough enough for optima side by side.
-    many = smooth or mass * mass >= 15 * k * dot(weights, weights)
-    return many and close >= 0.6 * mass and cost <= 0.7 * thickness * close, thickness
+    # Squares give far points more say. A few points make the sum of distances rough.
+    enough = 0.9 if smooth else 0.6 if mass * mass >= 15 * k * dot(weights, weights) else 2.0
+    if close >= enough * mass and cost <= 0.7 * thickness * close:
+        return _UNRIVALLED, thickness
+    return _SHARP if close >= 0.4 * mass else _VAGUE, thickness
 
 
 @scalar
@@ -138,15 +142,17 @@ def _patience(best: Finalists, n: int, smooth: bool) -> float:
     rivals = 0.0
     for cost in best.costs[1:]:
         rivals += 1.0 if cost <= 1.1 * best.costs[0] else 0.3 * (cost < math.inf)
-    return (10.0 + 8.0 * rivals) * (0.5 if smooth else 1.0 + 60.0 / (n + 20.0))
+    return ((3.5 if smooth else 10.0) + 8.0 * rivals) * (1.0 + 60.0 / (n + 20.0))
 
 
 @driver
-def _explore(cloud: Floats, goal: Goal, state: State, descent: Descent, best: Finalists) -> float:
-    """Start from fresh coresets until better optima stop turning up. Returns the thickness."""
+def _explore(
+    cloud: Floats, goal: Goal, state: State, descent: Descent, best: Finalists
+) -> tuple[int, float]:
+    """Start from fresh coresets until better optima stop turning up, and inspect the best."""
     k, n = len(cloud) - 1, cloud.shape[1]
     spheres, costs = np.empty((_STARTS_PER_CORESET, k)), np.empty(_STARTS_PER_CORESET)
-    scores, failures, thickness = importance(cloud, n), 0, -1.0
+    scores, failures, clarity, thickness = importance(cloud, n), 0, _VAGUE, 0.0
     for attempt in range(max(5, 5000 // (k * k))):
         # Every other sample is tiny and ignores importance, to reach optima in narrow basins.
         if attempt % 2 == 0:
@@ -165,13 +171,13 @@ def _explore(cloud: Floats, goal: Goal, state: State, descent: Descent, best: Fi
             start(descent, goal, WIDE_REACH)
             try_start(cloud, spheres[place], goal, descent, best)
             failures = 0 if best.costs[0] < record else failures + 1
-            if best.costs[0] < record and (thickness < 0.0 or best.costs[0] < 0.8 * record):
-                clear, thickness = _inspect(cloud, best.spheres[0], goal.squared)
-                if clear:
-                    return thickness
+            if best.costs[0] < record:
+                clarity, thickness = _inspect(cloud, best.spheres[0], goal.squared)
+                if clarity == _UNRIVALLED:
+                    return clarity, thickness
         if failures >= _patience(best, n, goal.squared):
             break
-    return thickness
+    return clarity, thickness
 
 
 @driver
@@ -204,16 +210,27 @@ def search(cloud: Floats, goal: Goal, state: State) -> tuple[Finalists, float]:
     """The best local optima of the cloud, and a rough lower limit on its thickness."""
     k, n = len(cloud) - 1, cloud.shape[1]
     descent = new_descent(k, n, 1 if goal.squared else band_capacity(k, n))
-    best = new_finalists(k, FINALISTS)
+    best, sample = new_finalists(k, FINALISTS), cloud
     if not dot(cloud[k], cloud[k - 1]) > 0.0:
         return best, 0.0
-    if n <= 160 * k:
-        return best, _explore(cloud, goal, state, descent, best)
-    columns, factors = draw_quickly(cloud, n, 60.0 * k, False, state)
-    sample, final = gather(cloud, columns, factors, state), new_finalists(k, FINALISTS)
-    if is_thin(sample):
-        sample = subsample(cloud, importance(cloud, n), 60 * k, state)
-    thickness = _explore(sample, goal, state, descent, best)
+    if n > 160 * k:
+        columns, factors = draw_quickly(cloud, n, 60.0 * k, False, state)
+        sample = gather(cloud, columns, factors, state)
+        if is_thin(sample):
+            sample = subsample(cloud, importance(cloud, n), 60 * k, state)
+    clarity, thickness = _explore(sample, goal, state, descent, best)
+    alone = best.costs[1] > 1.25 * best.costs[0]
+    if n > 160 * k and not (
+        clarity == _UNRIVALLED or (alone and (clarity == _SHARP or goal.squared))
+    ):
+        # Where the cost is shallow, a small sample's basins are not the cloud's.
+        best, sample, size = new_finalists(k, FINALISTS), cloud, max(_LARGE_SAMPLE, 100 * k)
+        if n > 1.5 * size:
+            sample = subsample(cloud, importance(cloud, n), size, state)
+        _explore(sample, goal, state, descent, best)
+    if sample.shape[1] == n:
+        return best, thickness
+    final = new_finalists(k, FINALISTS)
     for place in range(FINALISTS):
         if is_contender(best, place, sample.shape[1]):
             start_after(sample, best.spheres[place], goal, n, descent)
