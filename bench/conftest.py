@@ -16,8 +16,8 @@ def race(benchmark):
 
     def run(row, entrant, function, accuracy=lambda result: "", per=1):
         function()  # compiles
-        result = benchmark(function)
         benchmark.group = row
+        result = benchmark(function)
         benchmark.extra_info.update(entrant=entrant, accuracy=accuracy(result), per=per)
         return result
 

@@ -10,23 +10,26 @@ import numpy as np
 import pytest
 
 _SOURCE = Path(__file__).with_name("pcl_ransac.cpp")
-_LIBRARY = _SOURCE.parents[1] / "build" / "pcl_ransac.so"
 _ARRAY = np.ctypeslib.ndpointer(np.float64, flags="C")
+_BUILDS = {
+    # Compiling PCL's templates here, for this processor, gives it its AVX paths.
+    "native": "-march=native -DPCL_NO_PRECOMPILE",
+    "packaged": "-lpcl_sample_consensus",
+}
 
 
 @functools.cache
-def _library():
-    if not _LIBRARY.exists() or _LIBRARY.stat().st_mtime < _SOURCE.stat().st_mtime:
+def _library(build):
+    path = _SOURCE.parents[1] / "build" / f"pcl_{build}.so"
+    if not path.exists() or path.stat().st_mtime < _SOURCE.stat().st_mtime:
         headers = sorted(Path("/usr/include").glob("pcl-*"))
         if not headers:
             pytest.skip("PCL is not installed (on Debian: apt-get install libpcl-dev)")
-        _LIBRARY.parent.mkdir(exist_ok=True)
-        # Compiling PCL's templates here, for this processor, gives it its AVX paths.
-        flags = "-O3 -march=native -DNDEBUG -DPCL_NO_PRECOMPILE -std=c++17 -shared -fPIC"
+        path.parent.mkdir(exist_ok=True)
+        flags = f"-O3 -DNDEBUG -std=c++17 -shared -fPIC {_BUILDS[build]} -lpcl_common"
         includes = [f"-I{headers[-1]}", "-I/usr/include/eigen3"]
-        command = ["c++", *flags.split(), *includes, _SOURCE, "-o", _LIBRARY, "-lpcl_common"]
-        subprocess.run(command, check=True)
-    library = ctypes.CDLL(str(_LIBRARY))
+        subprocess.run(["c++", _SOURCE, "-o", path, *includes, *flags.split()], check=True)
+    library = ctypes.CDLL(str(path))
     library.make_cloud.argtypes = [_ARRAY, ctypes.c_long, ctypes.c_long]
     library.make_cloud.restype = ctypes.c_void_p
     library.free_cloud.argtypes = [ctypes.c_void_p]
@@ -38,8 +41,8 @@ def _library():
 class Ransac:
     """Call it to fit. `seconds` is the last call's time inside C++."""
 
-    def __init__(self, points, threshold, radius=(0.0, math.inf)):
-        self._library = _library()
+    def __init__(self, points, threshold, radius=(0.0, math.inf), build="native"):
+        self._library = _library(build)
         n, d = points.shape
         self._cloud = self._library.make_cloud(np.ascontiguousarray(points, np.float64), n, d)
         self._out = np.full(d + 1, np.nan)

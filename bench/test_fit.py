@@ -13,6 +13,7 @@ import pcl
 import spherefit as sf
 from peers import THRESHOLD, soft_l1
 
+PCL_BUILDS = {"PCL": "native", "PCL as packaged": "packaged"}
 SIZES = [200, 10**4, 10**6, 10**7]
 
 
@@ -72,7 +73,7 @@ CASES = [
     (n, d, name)
     for n in SIZES
     for d in (2, 3)
-    for name in [*ENTRANTS, "PCL", "floor"]
+    for name in [*ENTRANTS, *PCL_BUILDS, "floor"]
     if name not in ENTRANTS or (d in ENTRANTS[name][1] and n <= ENTRANTS[name][2])
 ]
 
@@ -84,18 +85,19 @@ def test_fit(race, n, d, name):
         center = np.zeros(d)
         race(row, "cost pass", lambda: [sf.cost(p, center, 1.0) for p in sets], per=len(sets))
         return
-    if name == "PCL":
-        calls = [pcl.Ransac(points, THRESHOLD) for points in sets]
+    if name in PCL_BUILDS:
+        calls = [pcl.Ransac(points, THRESHOLD, build=PCL_BUILDS[name]) for points in sets]
     else:
         calls = [functools.partial(ENTRANTS[name][0], points) for points in sets]
     race(row, name, lambda: [call() for call in calls], excess(sets), per=len(sets))
 
 
-@pytest.mark.parametrize("name", ["spherefit", "PCL"])
+@pytest.mark.parametrize("name", ["spherefit", *PCL_BUILDS])
 @pytest.mark.parametrize("d", [2, 3])
 def test_batch(race, d, name):
     sets = np.array([sf.simulate_sphere(200, d, rng=seed) for seed in range(1000)])
-    peers = [pcl.Ransac(points, THRESHOLD) for points in sets] if name == "PCL" else []
+    build = PCL_BUILDS.get(name)
+    peers = [pcl.Ransac(points, THRESHOLD, build=build) for points in sets] if build else []
 
     def many():
         fits = sf.fit_many(sets)

@@ -47,6 +47,6 @@ def test_first_fit(benchmark, tmp_path):
     # Without site, an editable install cannot redirect the import.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
     line = "-S", "-m", "spherefit", "fit", small_file(tmp_path), "--json"
-    printed = benchmark.pedantic(output, line, {"env": environment, "cwd": tmp_path}, rounds=1)
     benchmark.group = "start-up, very first fit"
+    printed = benchmark.pedantic(output, line, {"env": environment, "cwd": tmp_path}, rounds=1)
     benchmark.extra_info.update(entrant="spherefit", accuracy=radius(printed), per=1)

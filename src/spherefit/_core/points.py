@@ -146,6 +146,8 @@ class Points:
         another process, so they must have no side effects.
         """
         size = rows or self.chunk_rows()
+        if self.n <= size:
+            return merge([function(*self.rows(), 0)])
 
         def chunk(start: int) -> _Result:
             result = function(*self.rows(start, start + size), start)

@@ -35,7 +35,7 @@ class Descent(NamedTuple):
 @scalar
 def focus_size(k: int, points: int) -> int:
     """How many points a model's focus should hold: more make a step dearer, fewer add passes."""
-    return int(k * (16.0 + 0.35 * math.sqrt(points)))
+    return int(k * (4.0 + 0.35 * math.sqrt(points)))
 
 
 @scalar

@@ -103,3 +103,10 @@ def subsample(cloud: Floats, scores: Floats, size: int, state: State) -> Floats:
     """A weighted sample of about `size` columns, in random order."""
     columns, factors = draw(scores, size / dot(scores, cloud[len(cloud) - 2]), state)
     return gather(cloud, columns, factors, state)
+
+
+@driver
+def quick_sample(cloud: Floats, size: float, peel: bool, state: State) -> Floats:
+    """The cloud of `draw_quickly`, in random order."""
+    columns, factors = draw_quickly(cloud, cloud.shape[1], size, peel, state)
+    return gather(cloud, columns, factors, state)

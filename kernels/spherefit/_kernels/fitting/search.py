@@ -21,9 +21,9 @@ from ..core.descent import (
 )
 from ..core.linalg import cholesky, copy, dot, solve
 from ..core.model import Goal
-from ..core.peeling import gram_matrix, importance
+from ..core.peeling import gram_matrix
 from ..core.plane import thickness_of
-from ..core.sampling import draw_quickly, gather, is_thin, subsample
+from ..core.sampling import is_thin, quick_sample
 from ..core.selection import quantile
 from ..core.sphere import normalise, signed_distances
 from ..core.tuples import best_tuples
@@ -152,13 +152,12 @@ def _explore(
     """Start from fresh coresets until better optima stop turning up, and inspect the best."""
     k, n = len(cloud) - 1, cloud.shape[1]
     spheres, costs = np.empty((_STARTS_PER_CORESET, k)), np.empty(_STARTS_PER_CORESET)
-    scores, failures, clarity, thickness = importance(cloud, n), 0, _VAGUE, 0.0
+    failures, clarity, thickness = 0, _VAGUE, 0.0
     for attempt in range(max(5, 5000 // (k * k))):
-        # Every other sample is tiny and ignores importance, to reach optima in narrow basins.
-        if attempt % 2 == 0:
-            coreset = subsample(cloud, scores, 8 * k, state)
-        else:
-            coreset = subsample(cloud, cloud[k], k + 2, state)
+        # Every other sample is tiny, to reach optima in narrow basins.
+        tiny = attempt % 2 == 1
+        size, peel = k + 2.0 if tiny else 8.0 * k, attempt > 0 and not tiny
+        coreset = quick_sample(cloud, size, peel, state)
         best_tuples(coreset, _members(k), goal.low, goal.high, spheres, costs)
         # In many dimensions a tuple is seldom clean, so the centroid goes first.
         if attempt == 1 or attempt == (0 if k > 6 else 3):
@@ -214,10 +213,9 @@ def search(cloud: Floats, goal: Goal, state: State) -> tuple[Finalists, float]:
     if not dot(cloud[k], cloud[k - 1]) > 0.0:
         return best, 0.0
     if n > 160 * k:
-        columns, factors = draw_quickly(cloud, n, 60.0 * k, False, state)
-        sample = gather(cloud, columns, factors, state)
+        sample = quick_sample(cloud, 60.0 * k, False, state)
         if is_thin(sample):
-            sample = subsample(cloud, importance(cloud, n), 60 * k, state)
+            sample = quick_sample(cloud, 60.0 * k, True, state)
     clarity, thickness = _explore(sample, goal, state, descent, best)
     alone = best.costs[1] > 1.25 * best.costs[0]
     if n > 160 * k and not (
@@ -226,7 +224,7 @@ def search(cloud: Floats, goal: Goal, state: State) -> tuple[Finalists, float]:
         # Where the cost is shallow, a small sample's basins are not the cloud's.
         best, sample, size = new_finalists(k, FINALISTS), cloud, max(_LARGE_SAMPLE, 100 * k)
         if n > 1.5 * size:
-            sample = subsample(cloud, importance(cloud, n), size, state)
+            sample = quick_sample(cloud, float(size), True, state)
         _explore(sample, goal, state, descent, best)
     if sample.shape[1] == n:
         return best, thickness
