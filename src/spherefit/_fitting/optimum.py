@@ -1,6 +1,7 @@
 """The median or least-squares sphere: one compiled call, or passes over chunks for big input."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from .._kernels.core.chunks import survey
 from .._kernels.core.cloud import UNUSABLE, choose_frame, extent_of, lift
 from .._kernels.core.model import Goal
 from .._kernels.core.rng import seeded
-from .._kernels.core.sampling import is_thin
+from .._kernels.core.sampling import draw_evenly, is_thin
 from .._kernels.fitting import solve as slots
 from .._kernels.fitting.search import WIDE_REACH, is_contender, search
 from .._kernels.fitting.solve import relative_thickness, report_sphere, solve
@@ -24,6 +25,7 @@ from ..errors import DegenerateError, InputError
 
 SINGLE_CALL = 2**15  # rows up to which one compiled call does everything
 _ALL_FINALISTS = 4e6  # work in a pass, up to which every contender descends on all the points
+_TAME = 2.0  # the extent of a sample without heavy tails
 _SMALLEST = 1e-100  # radius whose squared residuals still fit in a float
 
 STOPS: dict[int, Stop] = {
@@ -81,31 +83,54 @@ def lift_all(points: Points) -> tuple[Floats, Floats, int]:
     return cloud, frame, missing
 
 
-def _solve_in_chunks(
-    points: Points, squared: bool, low: float, high: float, seed: int, report: Floats
-) -> None:
+def _glance(points: Points, size: int, seed: int) -> Floats:
+    """About `size` evenly spread rows, taken without reading the others."""
+
+    def take(chunk: Floats, _: Floats, start: int) -> Floats:
+        runs = -(-len(chunk) * size // points.n)
+        return chunk.take(draw_evenly(len(chunk), runs, seeded(seed, start))[0], axis=0)
+
+    return points.fold(take, np.concatenate)
+
+
+def _samples(points: Points, seed: int) -> Iterator[tuple[Floats, Floats]]:
+    """Ever more careful samples, as clouds with their frames. Those plainly unfit are skipped."""
     size = int(min(max(points.n ** (2 / 3), 250 * points.d), SINGLE_CALL))
+    if points.weights is None and np.isfinite(rows := _glance(points, size, seed)).all():
+        sample, frame, _ = lift_all(Points(rows))
+        sample[-1] = points.n / len(rows)
+        if extent_of(sample) < _TAME and not is_thin(sample):
+            yield sample, frame
     for peel in False, True:
         found = take_survey(points, size, seed, peel)
         sample, frame, _ = lift_all(Points(found.points, found.weights))
-        if not is_thin(sample):
-            break
-    report[slots.MISSING], report[slots.THICKNESS], report[slots.COST] = found.missing, 0, math.nan
-    goal = Goal(squared, low / frame[-1], high / frame[-1], math.inf)
-    best, thickness = search(sample, goal, seeded(seed, 0))
-    report[slots.THICKNESS] = relative_thickness(thickness, frame)
-    check_rank(points, report[slots.THICKNESS])
-    finalists = None if points.n * len(frame) ** 2 < _ALL_FINALISTS else 2
-    results = [
-        (*descend(points, frame, sphere, goal, WIDE_REACH, sample=sample), place)
-        for place, sphere in enumerate(best.spheres[:finalists])
-        if is_contender(best, place, len(found.points))
-    ]
-    if results:
-        _, stop, place = min(results)
+        if peel or not is_thin(sample):
+            yield sample, frame
+
+
+def _solve_in_chunks(
+    points: Points, squared: bool, low: float, high: float, seed: int, report: Floats
+) -> None:
+    report[slots.MISSING], report[slots.THICKNESS], report[slots.COST] = 0, math.inf, math.inf
+    finalists = None if points.n * (points.d + 1) ** 2 < _ALL_FINALISTS else 2
+    for sample, frame in _samples(points, seed):
+        goal, size = Goal(squared, low / frame[-1], high / frame[-1], math.inf), sample.shape[1]
+        best, thickness = search(sample, goal, seeded(seed, 0))
+        check_rank(points, relative_thickness(thickness, frame))
+        results = [
+            (*descend(points, frame, sphere, goal, WIDE_REACH, sample=sample), place)
+            for place, sphere in enumerate(best.spheres[:finalists])
+            if is_contender(best, place, size)
+        ]
+        if not results:
+            continue
+        cost, stop, place = min(results)
         report_sphere(best.spheres[place], stop, frame, extent_of(sample), low, high, report)
-        report[slots.COST] = measure(points, report[: points.d], report[slots.RADIUS], squared)[0]
-        report[slots.THICKNESS] = math.inf
+        center, radius = report[: points.d], report[slots.RADIUS]
+        report[slots.COST], report[slots.MISSING] = measure(points, center, radius, squared)
+        # Points that the sample missed can change the answer only if they add to the cost.
+        if cost <= best.costs[0] * (1 + 8 / math.sqrt(size)) + 1e-12 * sample[-1].sum():
+            return
 
 
 def fit_from_report(points: Points, report: Floats, squared: bool, low: float = 0.0) -> Fit:
