@@ -179,7 +179,7 @@ def test_the_command_compares_boards_and_outlasts_a_bad_file(run):
 
 def test_the_command_calibrates_the_papers_frames(run):
     np.save("paper.npy", simulate_drop().frames / 112.0)
-    assert "--scale auto" in run("track paper.npy --bounces b.csv", status.NOT_FOUND).err
+    assert "--scale auto" in run("track paper.npy --scale 1 --bounces b.csv", status.NOT_FOUND).err
     assert rows_of("b.csv") == []
     summary = json.loads(run("track paper.npy --scale auto --rate 2000 --json").out)
     assert summary["impacts"][0]["restitution"] == pytest.approx(0.7, rel=0.005)
@@ -203,3 +203,30 @@ def test_standard_input_is_answered_line_by_line(tmp_path):
         print("1,2,3", file=child.stdin)
     assert child.returncode == status.BAD_FILE
     assert len(rows_of(tmp_path / "p.csv")) == 10
+
+
+def test_frames_with_no_positions_are_calibrated_unasked(run):
+    drop = simulate_drop(duration=0.4)
+    np.savetxt("bare.csv", drop.frames, "%.4f", ";")
+    shown = run("track bare.csv --rate 2000 --json")
+    assert "in beams" in shown.err
+    summary = json.loads(shown.out)
+    assert summary["radius"] == pytest.approx(8 / (drop.x[1] - drop.x[0]), rel=0.005)
+    assert summary["restitution"] == pytest.approx(0.7, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Sample,Time,A", "{i},{t},{a}"),
+        ("Nr,Zeit,A", "{i},{t},{a}"),
+        ("Time,A", "0:00:{t:06.3f},{a}"),
+    ],
+)
+def test_a_log_may_count_its_samples_or_give_times_of_day(tmp_path, header, row):
+    times = np.arange(50) / 1000
+    rows = (row.format(i=i, t=t, a=i % 3) for i, t in enumerate(times))
+    (tmp_path / "log.csv").write_text("\n".join([header, *rows, ""]))
+    log = read_pressure(tmp_path / "log.csv")
+    assert log.names == ("A",)
+    assert log.times == pytest.approx(times)

@@ -198,3 +198,15 @@ def test_a_closed_pipe_is_no_error_message():
         child.stdout.readline()
         child.stdout.close()
         assert child.stderr.read() == b""
+
+
+def test_negative_numbers_in_a_header_stay_numbers(tmp_path):
+    path = tmp_path / "frames.csv"
+    tables.write_table(str(path), {"-1.5": [1], "-1+A1": [2]})
+    assert path.read_text().startswith("-1.5,'-1+A1\n")
+
+
+def test_a_table_format_that_is_not_written_is_refused_before_the_work(run):
+    code, out, err = run("fit ring.csv -o results.xlsx")
+    assert (code, out) == (2, "")
+    assert "tables are .csv" in err

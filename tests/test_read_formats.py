@@ -234,3 +234,64 @@ def test_a_frame_is_given_as_soon_as_its_line_arrives(name):
         print(*lines[: len(lines) - 29], sep="", end="", file=sensor, flush=True)
         frame = pool.submit(next, iter_frames(source)).result(timeout=20)
     np.testing.assert_array_equal(frame.depths, RECORDINGS[name][1][0])
+
+
+@pytest.mark.parametrize("count", [30, 3000])  # Line by line, and by Polars.
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", "2024-03-01 {clock},{beams}"),
+        ("time," + ",".join(map(str, range(-4, 6))) + "\n", "{clock},{beams}"),
+        (",".join(f"z{i}" for i in range(10)) + ",Timestamp\n", "{beams},{clock}"),
+        (",".join(f"z{i}" for i in range(10)) + ",time\n", "{beams},{seconds}"),
+    ],
+)
+def test_times_of_day_and_trailing_times_are_read(header, row, count):
+    pytest.importorskip("polars")
+    frames = np.random.default_rng(1).normal(50, 1, (count, 10)).round(3)
+    times = 86399.9905 + 0.0005 * np.arange(count)  # Past midnight.
+    text = header
+    for time, depths in zip(times.round(4), frames, strict=True):
+        clock = f"{time // 3600 % 24:02.0f}:{time // 60 % 60:02.0f}:{time % 60:07.4f}"
+        text += row.format(clock=clock, seconds=time, beams=",".join(map(str, depths))) + "\n"
+    recording = read_recording(io.BytesIO(text.encode()))
+    assert np.array_equal(recording.frames, frames)
+    assert recording.times == pytest.approx(times, abs=1e-7)
+    piped = [frame.time for frame in iter_frames(io.BytesIO(text.encode()))]
+    assert piped == pytest.approx(times, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("header", "rest"),
+    [
+        ("Rechtswert,Hochwert,Höhe", ""),
+        ("Easting,Northing,Ortho Height", ""),
+        ("Easting,Northing,RL", ""),
+        ("//X,Y,Z,Scalar field", ",0.5"),
+        ("//X Y Z Scalar field", " 0.5"),
+    ],
+)
+def test_a_survey_keeps_its_third_coordinate(header, rest):
+    separator = "," if "," in header else " "
+    rows = "".join(separator.join(map(str, point)) + rest + "\n" for point in POINTS)
+    cloud = read_points(io.BytesIO(f"{header}\n{rows}".encode("cp1252")))
+    assert np.array_equal(cloud.points, POINTS)
+
+
+def test_a_pts_file_may_hold_several_scans():
+    rows = [" ".join(map(str, point)) + "\n" for point in POINTS]
+    lines = ["200\n", *rows[:200], "300\n", *rows[200:]]
+    assert np.array_equal(read_points(io.BytesIO("".join(lines).encode())).points, POINTS)
+    with pytest.raises(InputError, match="500 rows"):
+        read_points(io.BytesIO("".join(lines[:-1]).encode()))
+
+
+def test_polar_columns_are_not_taken_for_x_and_y():
+    with pytest.raises(InputError, match="an angle and a radius"):
+        read_points(io.BytesIO(b"Angle (deg),R (mm)\n0,5.01\n90,5.02\n180,4.99\n270,5.0\n"))
+
+
+def test_the_suggested_columns_leave_out_the_doubtful_one():
+    rows = "".join(f"{i * 37 % 101},{x},{y}\n" for i, (x, y, _) in enumerate(POINTS))
+    with pytest.raises(InputError, match="as in --columns 2,3 "):
+        read_points(io.BytesIO(rows.encode()))

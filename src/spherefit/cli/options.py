@@ -127,6 +127,12 @@ def add_picture(parser: argparse.ArgumentParser, flag: str, *, help: str) -> Non
     add_output(parser, flag, help=f"{help} (.png, .svg or .pdf)", kind=_PicturePath)
 
 
+def check_table_name(path: str) -> None:
+    others = (".xlsx", ".xls", ".npz", ".ply", ".pcd", ".las", ".laz", ".json", ".png")
+    if path.lower().endswith(others):
+        raise UsageError(f"cannot write {path}: tables are .csv, .tsv, .csv.gz, .npy or .parquet")
+
+
 def check_outputs(args: argparse.Namespace) -> None:
     """Refuse outputs that would fail after the work is done, or destroy something."""
     given = [
@@ -142,6 +148,8 @@ def check_outputs(args: argparse.Namespace) -> None:
             if not path.lower().endswith((".png", ".svg", ".pdf", ".jpg", ".jpeg")):
                 raise UsageError(f"{path}: a picture's name ends in .png, .svg, .pdf or .jpg")
             require("matplotlib", "plot", "Plotting")
+        elif not path.lower().endswith(".npz"):  # A simulated drop may be one.
+            check_table_name(path)
         if path == "-":
             continue
         if os.path.isdir(path) or not path:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -12,10 +13,10 @@ import numpy as np
 
 from .._core.atomic import atomic_write
 from .._core.progress import progress_bar
-from .status import UsageError
+from .options import check_table_name
 
 _BATCH = 100_000
-_NOT_WRITTEN = (".xlsx", ".xls", ".npz", ".ply", ".pcd", ".las", ".laz", ".json", ".png")
+_NEGATIVE = re.compile(r"-\d+\.?\d*(e[-+]?\d+)?")
 
 
 def write_table(path: str, columns: Mapping[str, Any]) -> None:
@@ -25,8 +26,7 @@ def write_table(path: str, columns: Mapping[str, Any]) -> None:
     end in .gz, and ``-`` is CSV on standard output. None is an empty cell.
     """
     name = path.lower()
-    if name.endswith(_NOT_WRITTEN):
-        raise UsageError(f"cannot write {path}: tables are .csv, .tsv, .csv.gz, .npy or .parquet")
+    check_table_name(path)
     if path == "-":
         sys.stdout.flush()
         _write_text(sys.stdout.buffer, columns, ",")
@@ -83,5 +83,5 @@ def _write_rows(file: IO[bytes], rows: Any, separator: str) -> None:
 def _inert(cell: Any) -> Any:
     """Keep a spreadsheet from running text, such as a file's name, as a formula."""
     if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{cell}"
+        return cell if _NEGATIVE.fullmatch(cell) else f"'{cell}"
     return cell

@@ -1,16 +1,16 @@
 """``spherefit track``: a ball's path and bounces in a line profiler's recordings."""
 
 import argparse
-import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import spherefit as sf
 
 from . import options, report, status
+from .track_results import Tracked, write_results
 
 if TYPE_CHECKING:
     from ..io import Recording
-    from ..rig import Bounce, Trajectory
+    from ..rig import Trajectory
 
 _EXAMPLES = """
     spherefit track drop.npz --radius 8 -o path.csv --bounces bounces.csv --plot drop.png
@@ -18,25 +18,16 @@ _EXAMPLES = """
     spherefit track boards/*.npz --radius 8 --summary boards.csv
     profiler-client | spherefit track - --radius 8 --scale 1e-5 --json
 """
-_ON_SCREEN = [
-    "bounce",
-    "time",
-    "speed_in",
-    "speed_out",
-    "restitution",
-    "apex_height",
-    "peak",
-    "contact_time",
-]
 _UNTIMED = "it has no times to match the pressure log's: give --rate"
 _NOT_FOUND = (
-    "no ball found; check --radius, and that depths times --scale are in the units of x "
-    "(--scale auto calibrates it)"
+    "no ball found; check --radius (half the diameter), and that depths times --scale are in the "
+    "units of x (--scale auto calibrates it)"
 )
+_IN_BEAMS = "x is the beam's number, so lengths and --radius are in beams; --pitch gives their unit"
 
 
-def _scale(text: str) -> float | None:
-    return None if text == "auto" else options.finite(text)
+def _scale(text: str) -> float | str:
+    return text if text == "auto" else options.finite(text)
 
 
 def _codes(text: str) -> str | list[float]:
@@ -61,7 +52,13 @@ def register(commands: options.Commands) -> None:
     add, either = sensor.add_argument, argparse.BooleanOptionalAction
     add("--pitch", type=options.positive, metavar="DX", help="beam spacing, if the file has no x")
     add("--rate", type=options.positive, metavar="HZ", help="frame rate, if it has no times")
-    add("--scale", type=_scale, default=1.0, metavar="S|auto", help="from readings to x's units")
+    add(
+        "--scale",
+        type=_scale,
+        metavar="S|auto",
+        help="from readings to x's units; auto makes the ball round "
+        "(default: 1, or auto where x is the beam's number)",
+    )
     add(
         "--invalid",
         type=_codes,
@@ -84,15 +81,6 @@ def register(commands: options.Commands) -> None:
     options.add_picture(parser, "--plot", help="draw the trajectory and some fitted frames")
 
 
-@dataclasses.dataclass
-class _Tracked:
-    file: str
-    trajectory: "Trajectory"
-    bounces: "list[Bounce]"
-    scale: float
-    stop: BaseException | None
-
-
 def _check(args: argparse.Namespace) -> None:
     if args.pressure and len(args.pressure) != len(args.files):
         raise status.UsageError("give --pressure once for each recording, in the same order")
@@ -101,7 +89,7 @@ def _check(args: argparse.Namespace) -> None:
     if args.scale == 0.0:
         raise status.UsageError("--scale must not be zero")
     if "-" in args.files:
-        if len(args.files) > 1 or args.scale is None or args.plot:
+        if len(args.files) > 1 or args.scale == "auto" or args.plot:
             raise status.UsageError(
                 "frames on standard input are answered one by one, and not kept: "
                 "save them to a file for --plot, --scale auto or a comparison"
@@ -123,7 +111,7 @@ def _run(args: argparse.Namespace) -> int:
         except status.EXPECTED as error:
             code = max(code, status.complain(error, report.display_name(file)))
     if results:
-        _write(results, args)
+        write_results(results, args)
     for result in results:
         if result.stop:
             raise result.stop
@@ -149,6 +137,23 @@ def _positions(x: Any, beams: int, args: argparse.Namespace) -> Any:
     return np.arange(beams) * (args.pitch or 1.0) if x is None or args.pitch else x
 
 
+def _in_beams(x: Any, args: argparse.Namespace) -> bool:
+    return not args.pitch and x.ndim == 1 and x[0] in (0, 1) and all(x[1:] - x[:-1] == 1)
+
+
+def _calibrate(frames: Any, x: Any, args: argparse.Namespace) -> float | None:
+    """The scale that makes the ball round, if that is asked for or x has no unit."""
+    from ..rig import calibrate_aspect
+
+    if args.scale == "auto" or (args.scale is None and _in_beams(x, args)):
+        try:
+            return calibrate_aspect(frames, x, radius=args.radius, invalid=args.invalid)
+        except sf.DegenerateError:  # Unasked, this ends as any recording with no ball does.
+            if args.scale == "auto":
+                raise
+    return None
+
+
 def _tracker(x: Any, scale: float, args: argparse.Namespace) -> "sf.Tracker":
     backdrop: Any = False if args.backdrop == "none" else None
     if args.backdrop and backdrop is None:
@@ -157,13 +162,13 @@ def _tracker(x: Any, scale: float, args: argparse.Namespace) -> "sf.Tracker":
     return sf.Tracker(x, scale=scale, backdrop=backdrop, rng=args.seed, **given)
 
 
-def _analyse(file: str, log: str | None, args: argparse.Namespace) -> _Tracked:
+def _analyse(file: str, log: str | None, args: argparse.Namespace) -> Tracked:
     import numpy as np
 
     from .. import rig
 
     pressure = rig.read_pressure(log, decimal=args.decimal) if log else None
-    scale, stop = args.scale, None
+    calibrated, stop = None, None
     if file == "-":
         trajectory, stop = _answer_lines(args)
     else:
@@ -175,7 +180,10 @@ def _analyse(file: str, log: str | None, args: argparse.Namespace) -> _Tracked:
             raise sf.InputError(_UNTIMED)
         if times is None and len(frames) > 1:
             status.say(f"{file}: it has no times, so speeds are per frame; --rate gives seconds")
-        scale = scale or rig.calibrate_aspect(frames, x, radius=args.radius, invalid=args.invalid)
+        if _in_beams(x, args):
+            status.say(f"{file}: {_IN_BEAMS}")
+        calibrated = _calibrate(frames, x, args)
+        scale = calibrated or args.scale or 1.0
         tracker = _tracker(np.atleast_2d(x)[0], scale, args)
         trajectory = tracker.track(frames, times, x=x if x.ndim == 2 else None)
     bounces = []
@@ -183,7 +191,7 @@ def _analyse(file: str, log: str | None, args: argparse.Namespace) -> _Tracked:
         try:
             bounces = rig.find_bounces(trajectory)
         except sf.InputError as error:  # The trajectory is still good.
-            status.say(f"{report.display_name(file)}: {error}")
+            status.say(f"{report.display_name(file)}: {error}; --rate replaces the times")
     if pressure:
         bounces = rig.add_pressure(bounces, pressure, offset=args.offset)
         if bounces and all(bounce.peak is None for bounce in bounces):
@@ -193,7 +201,7 @@ def _analyse(file: str, log: str | None, args: argparse.Namespace) -> _Tracked:
 
         figure = rig.plot_track(trajectory, frames, x, bounces, scale=scale, invalid=args.invalid)
         save_figure(figure, args.plot)
-    return _Tracked(report.display_name(file), trajectory, bounces, scale, stop)
+    return Tracked(report.display_name(file), trajectory, bounces, calibrated, stop)
 
 
 def _answer_lines(args: argparse.Namespace) -> "tuple[Trajectory, BaseException | None]":
@@ -215,7 +223,10 @@ def _answer_lines(args: argparse.Namespace) -> "tuple[Trajectory, BaseException 
                 if args.pressure and frame.time is None and not args.rate:
                     raise sf.InputError(_UNTIMED)
                 x = frame.x
-                tracker = _tracker(_positions(x, len(frame.depths), args), args.scale, args)
+                positions = _positions(x, len(frame.depths), args)
+                if args.scale is None and _in_beams(positions, args):
+                    status.say("without --pitch or --scale, depths are taken to be in beams")
+                tracker = _tracker(positions, args.scale or 1.0, args)
                 if not args.json:
                     print(",".join(("frame", *Sighting._fields)))
             moved = None if frame.x is x or args.pitch else (x := frame.x)
@@ -232,65 +243,3 @@ def _answer_lines(args: argparse.Namespace) -> "tuple[Trajectory, BaseException 
             raise
         stop = error  # A live stream cannot be read again, so its tables are still written.
     return Trajectory(np.frombuffer(kept, SIGHTING)), stop
-
-
-def _summary(result: _Tracked, args: argparse.Namespace) -> report.Row:
-    import numpy as np
-
-    from ..rig import compare_boards
-
-    found = result.trajectory.found
-    row: report.Row = {"file": result.file, "frames": len(found), "found": int(found.sum())}
-    row["radius"] = float(np.median(result.trajectory.radius[found])) if found.any() else None
-    row["scale"] = result.scale if args.scale is None else None
-    row["overruns"] = int(result.trajectory.overrun.sum()) if args.budget else None
-    [board] = compare_boards({result.file: result.bounces})
-    return row | {name: value for name, value in board.items() if name != "board"}
-
-
-def _bounce_rows(result: _Tracked) -> list[report.Row]:
-    rows = []
-    for number, bounce in enumerate(result.bounces, 1):
-        row = {"bounce": number, **dataclasses.asdict(bounce)}
-        peaks = row.pop("peaks")
-        rows.append(row | {f"peak_{name}": peak for name, peak in peaks.items()})
-    return rows
-
-
-def _write(results: list[_Tracked], args: argparse.Namespace) -> None:
-    import numpy as np
-
-    from ..rig import Bounce, Sighting
-    from .tables import write_table
-
-    live, several = args.files == ["-"], len(args.files) > 1
-    if args.output and not (live and args.output == "-"):
-        counts = [len(result.trajectory) for result in results]
-        table = np.concatenate([result.trajectory.table for result in results])
-        columns = {"file": np.repeat([r.file for r in results], counts)} if several else {}
-        columns["frame"] = np.concatenate([np.arange(count) for count in counts])
-        write_table(args.output, columns | {name: table[name] + 0 for name in Sighting._fields})
-    summaries = [_summary(result, args) for result in results]
-    bounces = [_bounce_rows(result) for result in results]
-    if args.bounces:
-        rows = [
-            {"file": result.file if several else None, **row}
-            for result, own in zip(results, bounces, strict=True)
-            for row in own
-        ]
-        always = (f.name for f in dataclasses.fields(Bounce) if f.type is float)
-        write_table(args.bounces, report.as_columns(rows) or {n: [] for n in ("bounce", *always)})
-    if args.summary:
-        write_table(args.summary, report.as_columns(summaries))
-    if live or "-" in (args.output, args.bounces, args.summary):
-        return
-    if args.json:
-        for summary, own in zip(summaries, bounces, strict=True):
-            report.print_json(summary | {"impacts": own})
-    elif several:
-        print(report.format_table(summaries))
-    else:
-        print(report.format_record(summaries[0]))
-        if bounces[0]:
-            shown = [{name: row[name] for name in _ON_SCREEN} for row in bounces[0]]
-            print(f"\n{report.format_table(shown)}")

@@ -13,6 +13,9 @@ NUMBER, MISSING, EMPTY, SPOILT, TEXT = "nm st"
 
 # A spreadsheet's error, such as #DIV/0!, is a spoilt value and no comment.
 COMMENT = re.compile(r"\s*(#(?!N/A|NV\b|[A-Z/0]+[!?]|###)|//|%|```)+")
+# A time of day, after any date. Its groups are hours, minutes, seconds and their fraction.
+CLOCK = re.compile(r"(?<![\d:])(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?(?![\d:])")
+HALF_DAY = 43200.0  # Clocks start again after this many seconds, or twice as many.
 _MISSING = re.compile(
     r"[-+]?(nan(\(\w*\))?|1[.,]#(qnan|ind)0*)|#?n/a|#nv|na|null|none|[-–—?]|--+", re.IGNORECASE
 )
@@ -71,6 +74,15 @@ def number(cell: str, decimal: str, grouped: bool) -> float:
     if not text or _MISSING.fullmatch(text):
         return math.nan
     raise InputError(f"{cell.strip()[:40]!r} is not a number")
+
+
+def clock_seconds(cell: str) -> float:
+    """The seconds since midnight or, on a clock of twelve hours, since noon. NaN if empty."""
+    if match := CLOCK.search(cell):
+        return 3600 * int(match[1]) + 60 * int(match[2]) + float(f"{match[3]}.{match[4] or 0}")
+    if cell.strip():
+        raise InputError(f"{cell.strip()[:40]!r} is not a time of day")
+    return math.nan
 
 
 def decimal_mark(numbers: Iterable[str], separator: str) -> tuple[str, bool]:

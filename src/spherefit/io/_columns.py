@@ -18,10 +18,12 @@ _UNIT = re.compile(rf"\s*[(\[]\s*(.*?)\s*[)\]]$|(?:\s+in\s+|[\s_/]+)({_LENGTH}|[
 _AXIS = re.compile(r"(.*?)([xyz])([\W_].*|pos|coord|\d)?")
 _NO_POSITION = re.compile(r"(n|normal|s|sd|std|sigma|err|error)[\W_]*")
 _ALIASES = {
-    **dict.fromkeys(["east", "easting", "rechtswert", "ost"], "x"),
-    **dict.fromkeys(["north", "northing", "hochwert", "nord"], "y"),
-    **dict.fromkeys(["height", "elevation", "elev", "altitude", "depth", "höhe"], "z"),
+    "x": r"east(ing)?|rechts(wert)?|ost(wert)?",
+    "y": r"north(ing)?|hoch(wert)?|nord(wert)?",
+    "z": r"(.*[\W_])?(height|elev(ation)?)\.?|alt(itude)?|depth|h(ö|oe|\ufffd)he",
 }
+_SURVEYORS = {"x": "|e", "y": "|n", "z": "|h|ht|el|rl|level"}
+_POLAR = re.compile(r"(angle|theta|phi|deg(rees)?|winkel) (r|rho|radius|range|distance)")
 _OTHER = re.compile(
     r"(.*[\W_])?(id|index|idx|no|nr|num|number|label|class|classification|intensity|reflectance"
     r"|time|timestamp|frame|quality|confidence|residual|inlier|red|green|blue|rgba?|temp"
@@ -48,7 +50,9 @@ def refuse(sheet: Sheet, problem: str) -> NoReturn:
         shown = f"{shown}, ..." if shown else "" if i in sheet.numeric else "text"
         lines.append(f"  {i + 1:>2}  {header + '  ' if header else ''}{shown}".rstrip())
     lines += ["  ..."] * (len(sheet.headers) > 20)
-    example = ",".join(str(i + 1) for i in sheet.numeric[:3]) if sheet.numeric[1:] else "1,2"
+    likely = [i for i in sheet.numeric if np.any(np.modf(sheet.sample[:, i])[0] ** 2 > 0)]
+    likely = likely if likely[1:] else sheet.numeric
+    example = ",".join(str(i + 1) for i in likely[:3]) if likely[1:] else "1,2"
     raise InputError(
         "\n".join([f"{problem}. The columns are:", *lines])
         + f'\nChoose with --columns, as in --columns {example} (in Python, columns="{example}").'
@@ -112,11 +116,12 @@ def by_name(sheet: Sheet, free: list[int]) -> list[int] | None:
         if (match := _AXIS.fullmatch(name)) and not _NO_POSITION.fullmatch(match[1]):
             groups[match[1], match[3] or ""].append((match[2], i))
     plain = groups["", ""]
-    surveyed = not plain and {"e", "n"} <= set(names.values())
-    aliases = _ALIASES | ({"e": "x", "n": "y", "h": "z"} if surveyed else {})
+    eastings = any(re.fullmatch(_ALIASES["x"], name) for name in names.values())
+    surveyed = not plain and (eastings or {"e", "n"} <= set(names.values()))
     for axis in "xyz":  # Other names stand in for the axes that are absent.
         if axis not in dict(plain):
-            plain += [(axis, i) for i, name in names.items() if aliases.get(name) == axis]
+            alias = _ALIASES[axis] + _SURVEYORS[axis] * surveyed
+            plain += [(axis, i) for i, name in names.items() if re.fullmatch(alias, name)]
     sets = [plain] if len(plain) > 1 else [group for group in groups.values() if len(group) > 1]
     if len(sets) > 1 or any(len(dict(group)) < len(group) for group in sets):
         refuse(sheet, "several sets of columns could be the coordinates")
@@ -148,6 +153,9 @@ def candidates(sheet: Sheet, free: list[int], suffix: str) -> list[int]:
         free = kept
     if len(free) < 2:
         refuse(sheet, "a point needs at least two coordinates")
+    names = [name_and_unit(sheet.headers[i])[0] for i in free]
+    if any(_POLAR.fullmatch(" ".join(order)) for order in (names, names[::-1])):
+        raise InputError("the columns are an angle and a radius: convert them to x and y")
     if len(free) > 3 and suffix in (".xyz", ".pts", ".xyzn", ".xyzrgb", ".asc"):
         # These formats put x, y, z first, though some writers number the points.
         free = free[1:4] if _is_index(sheet.sample[:, free[0]]) else free[:3]

@@ -116,7 +116,7 @@ def _arrays(arrays: dict[str, NDArray[Any]], name: str | None) -> Sheet:
     vectors = {key: array for key, array in arrays.items() if key not in matrices and array.ndim}
     if name is None and not matrices and len({len(v) for v in vectors.values()}) == 1:
         return from_columns(vectors)
-    usual = [key for key in matrices if key in ("points", "frames")]
+    usual = [key for key in matrices if key.lower() in ("points", "xyz", "xy", "frames", "depths")]
     name = _choose("array", usual or matrices, name, list(arrays))
     table = from_array(arrays[name])
     weights = vectors.get("weights", vectors.get("weight"))

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ._cells import COMMENT, EMPTY, NUMBER, TEXT, WHITESPACE, kind, split
+from ._cells import CLOCK, COMMENT, EMPTY, NUMBER, TEXT, WHITESPACE, kind, split
 
 _UNIT = re.compile(r"[(\[].*[)\]]|[mcdknuµμ\ufffd]?(m|s|g|pa|n|v|t)|in(ch)?|ft|px|deg|°", re.I)
 _RULE = re.compile(r"[-=_*+|:;,\s]*")
@@ -33,12 +33,15 @@ class Top:
     separator: str
     width: int
     filled: list[int]  # The columns that hold numbers.
+    clocked: bool  # Each row has a time of day, which a header of positions has not.
 
     def kinds(self, line: str) -> str:
         row = split(line, self.separator)
         return "".join(kind(row[i]) if i < len(row) else TEXT for i in self.filled)
 
     def is_row(self, line: str) -> bool:
+        if self.clocked and not CLOCK.search(line):
+            return False
         kinds = self.kinds(line)
         blank = _RULE.fullmatch(line) or COMMENT.match(line)
         return not blank and TEXT not in kinds and set(kinds) != {EMPTY}
@@ -99,6 +102,8 @@ class Top:
         names = next(fitting, splits[0])
         if remark and len(names) == 1:
             names = splits[-1]
+        if remark and names[:3] == ["X", "Y", "Z"] and len(names) > self.width >= 3:
+            names = names[:3] + [""] * (self.width - 3)  # CloudCompare's fields may hold spaces.
         padded = (names + [""] * self.width)[: self.width]
         kinds = [kind(name) for name in names]
         if len(self.filled) > 8 and kinds[4:].count(NUMBER) > 4 and is_word(names[0]):

@@ -7,6 +7,7 @@ from itertools import islice
 
 from ..errors import InputError
 from ._cells import (
+    CLOCK,
     COMMENT,
     EMPTY,
     MISSING,
@@ -34,6 +35,7 @@ class Layout:
     needed: int  # A row with fewer cells is cut short.
     start: int  # Lines above the first row.
     promised: int  # Rows that a count line announces.
+    clock: int | None  # The text column with times of day, to a fraction of a second.
 
 
 def sample_lines(lines: list[str]) -> list[str]:
@@ -71,7 +73,10 @@ def find_layout(
         pairs = zip(rows, kinds, strict=True)
         numbers = (row[i] for row, k in pairs for i in filled if k[i] == NUMBER)
         decimal, grouped = decimal_mark(islice(numbers, 2000), separator)
-    top = Top(lines[skipped : skipped + _LONGEST_PREAMBLE], separator, width, filled)
+    times = ((i, CLOCK.search(row[i])) for i in sorted(text) for row in rows)
+    clock = next((i for i, time in times if time and time[4]), None)
+    preamble = lines[skipped : skipped + _LONGEST_PREAMBLE]
+    top = Top(preamble, separator, width, filled, clocked=frames and clock is not None)
     headers, start = top.header()
     start, needed = start + skipped, filled[-1] + 1
     closed = needed == width - 1 and not headers[-1]
@@ -86,7 +91,8 @@ def find_layout(
             start = first
     count = lines[start - 1].strip() if start else ""
     promised = int(count) if count.isdecimal() and len(count) < 16 else 0
-    return Layout(separator, decimal, grouped, headers, frozenset(text), needed, start, promised)
+    texts = frozenset(text)
+    return Layout(separator, decimal, grouped, headers, texts, needed, start, promised, clock)
 
 
 def _content(lines: list[str]) -> list[str]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..errors import InputError
 from ._columns import name_and_unit
-from ._recording import _SECONDS, _STAMP, _TIME
+from ._formats import open_sheet
+from ._plan import CLOCK_HEADER, SECONDS, STAMP, TIME, unwrap_clock, with_clock
 from ._rows import Floats
 from ._stream import Source, as_text, opened, source_name
 from ._table import Table, read_table
@@ -21,11 +22,19 @@ def read_log(source: Source, decimal: str | None) -> tuple[Floats, Floats, tuple
     with opened(source) as stream:
         is_labview = _LABVIEW.encode() in stream.peek(32)[:32]
         table = _read_labview(stream) if is_labview else None
-    table = table or read_table(source, decimal=decimal)
+    table = table or _read_plain(source, decimal)
     names = [name_and_unit(name)[0] for name in table.names]
-    clocks = [i for i, name in enumerate(names) if _TIME.fullmatch(name)] or [0]
-    channels = [i for i, n in enumerate(names) if i not in clocks and not _STAMP.fullmatch(n)]
-    times = table.values[:, clocks[0]] * _SECONDS.get(table.units[clocks[0]], 1.0)
+    steps = np.diff(table.values[np.isfinite(table.values).all(axis=1)], axis=0)
+    # Clocks and counters rise in every row, and sensors do not.
+    rising = [i for i, s in enumerate(steps.T) if len(s) > 20 and np.all(s > 0.0)]
+    ticking = [i for i in rising if np.any(steps[:, i] != 1.0)]  # Steps of one count samples.
+    clocks = [i for i, name in enumerate(names) if TIME.fullmatch(name)] or ticking or [0]
+    channels = [
+        i for i, name in enumerate(names) if i not in clocks + rising and not STAMP.fullmatch(name)
+    ]
+    times = table.values[:, clocks[0]] * SECONDS.get(table.units[clocks[0]], 1.0)
+    if names[clocks[0]] == CLOCK_HEADER:
+        times = unwrap_clock(times)
     steps = np.diff(times[np.isfinite(times)])
     if not (channels and np.all(steps >= 0.0) and np.any(steps > 0.0)):
         raise InputError(
@@ -33,6 +42,15 @@ def read_log(source: Source, decimal: str | None) -> tuple[Floats, Floats, tuple
             f"sensor, but its columns are {', '.join(table.names)}"
         )
     return times, table.values[:, channels], tuple(table.names[i] for i in channels)
+
+
+def _read_plain(source: Source, decimal: str | None) -> Table:
+    with open_sheet(source, decimal=decimal) as sheet:
+        columns = with_clock(sheet.headers, sheet.numeric, sheet.clock)
+        values = np.asarray(sheet.read(list(columns)), float)
+    names = np.array([header or str(i + 1) for i, header in columns.items()])
+    filled = ~np.isnan(values).all(axis=0)
+    return Table(values[:, filled], tuple(names[filled].tolist()))
 
 
 def _read_labview(stream: io.BufferedReader) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._cells import COMMENT, NUMBER, TEXT, WHITESPACE, kind, number, split
+from ._cells import COMMENT, NUMBER, TEXT, WHITESPACE, clock_seconds, kind, number, split
 from ._layout import Layout
 from ._stream import split_lines
 
@@ -26,16 +26,23 @@ class RowParser:
     picks: list[int]
     keep_empty: bool = False  # A row of bare separators is a row of NaN, not a blank line.
     line: int = 0  # Lines done.
+    promised: int = 0  # Rows that count lines have announced.
+    counted: int = 0  # The line on which those rows end.
     remark: str | None = None  # The complaint about a line of text, should more rows follow it.
 
     def __post_init__(self) -> None:
-        self.line = self.layout.start
+        self.line, self.promised = self.layout.start, self.layout.promised
+        self.counted = self.line + self.promised
 
     def parse_line(self, line: str) -> list[float] | None:
         """One row, or None for a line that is none. This is the definition of the format."""
         self.line += 1
         layout = self.layout
         if COMMENT.match(line) or _RULE.fullmatch(line):
+            return None
+        if self.promised and self.line == self.counted + 1 and line.strip().isdecimal():
+            self.promised += int(line)  # Leica's .pts has a count above each scan.
+            self.counted = self.line + int(line)
             return None
         cells = split(line.partition(" #")[0] if "# " in line else line, layout.separator)
         if not "".join(cells).strip() and not (self.keep_empty and len(cells) >= layout.needed):
@@ -63,6 +70,9 @@ class RowParser:
         if any(kind(cell) == NUMBER for cell in cells[width:]):
             raise InputError(f"the row has {len(cells)} values, where others have {width}")
         cells += [""] * (width - len(cells))
+        if layout.clock is not None and layout.clock in self.picks:
+            cells = cells.copy()
+            cells[layout.clock] = f"{clock_seconds(cells[layout.clock]):.9f}"
         picked = [cells[i] for i in self.picks]
         if layout.decimal == "." and "_" not in "".join(picked):
             try:
@@ -150,4 +160,10 @@ class RowParser:
             gaps = any(table.null_count().row(0)[: layout.needed])
             if (bare and not self.keep_empty) or (gaps and layout.separator == WHITESPACE):
                 return None
+        if layout.clock in self.picks:
+            try:
+                seconds = [clock_seconds(cell or "") for cell in table[str(layout.clock)]]
+            except InputError:
+                return None
+            table = table.with_columns(pl.Series(str(layout.clock), seconds, pl.Float64))
         return table[:, self.picks].to_numpy(order="c")

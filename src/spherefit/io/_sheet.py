@@ -19,6 +19,7 @@ class Sheet:
     read: Callable[[list[int]], NDArray[Any]]  # All rows of some columns. Call it once.
     is_array: bool = False  # A bare (n, d) array, whose shape is its meaning.
     beside: dict[str, NDArray[Any]] = field(default_factory=dict)  # The other arrays of an .npz.
+    clock: int | None = None  # A column of times of day, which `read` gives in seconds.
 
     def label(self, column: int) -> str:
         return self.headers[column] or str(column + 1)

@@ -43,15 +43,15 @@ def text_sheet(
         parser = RowParser(layout, picks, keep_empty=frames)
         first = "\n".join(lines).encode() + b"\n" * head.endswith((b"\n", b"\r"))
         rows = spool(_batches(parser, chain([first], blocks), progress, size), len(picks))
-        if len(rows) < layout.promised:
+        if len(rows) < parser.promised:
             raise InputError(
-                f"line {layout.start} announces {layout.promised} rows, but the file ends at "
+                f"line {layout.start} announces {parser.promised} rows, but the file ends at "
                 f"line {parser.line} after {len(rows)}: it is truncated"
             )
         return rows
 
     sample = widen(_sample(layout, numeric, lines), numeric, width)
-    return Sheet(layout.headers, numeric, sample, read)
+    return Sheet(layout.headers, numeric, sample, read, clock=layout.clock)
 
 
 def _sample(layout: Layout, numeric: list[int], lines: list[str]) -> Floats:
