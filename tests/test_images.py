@@ -148,6 +148,19 @@ def test_ring_of_fire(seed):
     assert_finds(image, [(*CENTER, 80)], 0.08 * width, "ring")
 
 
+@pytest.mark.parametrize("deviation", [4, 8, 12])
+def test_a_smooth_glow_in_the_colours_of_fire_is_one_ring(deviation):
+    glow = np.exp(-0.5 * ((DISTANCE - 80) / deviation) ** 2)
+    image = np.dstack([np.minimum(1.5 * glow, 1), 0.8 * glow**2, 0.3 * glow**4])
+    assert_finds(image, [(*CENTER, 80)], 0.2, "ring")
+
+
+@pytest.mark.parametrize(("width", "deviation"), [(7, 1.2), (10, 1.7), (15, 2.7)])
+def test_a_blurred_noisy_washer_has_two_edges(width, deviation):
+    image = blur(disc(60) - disc(60 - width), deviation) + noise(0.04)
+    assert_finds(image, [(*CENTER, 60), (*CENTER, 60 - width)], 0.2)
+
+
 def test_brightness_is_the_weight():
     lopsided = GLOW * (1 + 0.5 * np.tanh((DISTANCE - 80) / 8))
     (fit,) = sf.detect_in_image(lopsided)

@@ -34,6 +34,10 @@ class _Band(NamedTuple):
     color: Singles  # a unit vector, from the ground to the band
 
 
+def _level_for(levels: list[Level], step: float) -> Level:
+    return levels[min(max(int(math.log2(step)), 0), len(levels) - 1)]
+
+
 def _unwrap(
     level: Level, circle: Floats, radii: Floats, margin: float = 0.0
 ) -> tuple[Floats, Singles, float]:
@@ -53,13 +57,6 @@ def _unwrap(
     for plane, out in zip(level.planes, colors, strict=True) if len(turns) else ():
         cv2.remap(plane, places, None, cv2.INTER_LINEAR, out, cv2.BORDER_REPLICATE)
     return points, np.moveaxis(colors, 0, -1), len(turns) / count
-
-
-def steepness(level: Level, circle: Floats) -> float:
-    """The mean gradient across a circle, per pixel of the image. Noise averages out of it."""
-    colors = _unwrap(level, circle, circle[RADIUS] + level.step * np.array([-1.0, 1.0]))[1]
-    rise = np.linalg.norm((colors[:, 1] - colors[:, 0]).sum(axis=0))
-    return float(rise) / (2 * level.step * max(len(colors), 1))
 
 
 def brightest_ring(levels: list[Level]) -> tuple[Floats, float] | None:
@@ -109,7 +106,7 @@ def fit_ring(levels: list[Level], guess: Floats, width: float) -> Ring | None:
     """Fit the ring near a guessed circle and width, with its brightness as weight."""
     circle = guess[:3].copy()
     for _ in range(3):
-        level = levels[min(max(int(math.log2(width / 4)), 0), len(levels) - 1)]
+        level = _level_for(levels, width / 4)
         band = _find_band(level, circle, width)
         if band is None:
             return None
@@ -143,3 +140,17 @@ def fit_ring(levels: list[Level], guess: Floats, width: float) -> Ring | None:
     whole = coverage > min(0.72, 0.9 * visible) and visible > 0.35
     stands_out = whole and height > max(7.0 * spread, rises.std())
     return Ring(circle, width, height, coverage, stands_out, points, weights)
+
+
+def sharpness(levels: list[Level], ring: Ring, side: Floats) -> float:
+    """A ring's width over the distance in which a circle on its side would climb it.
+
+    A bell-shaped band has 1.4, whatever its size. Means along the circles leave out the noise.
+    """
+    level = _level_for(levels, ring.width / 12)
+    band = _find_band(level, ring.circle, ring.width)
+    colors = _unwrap(level, side, side[RADIUS] + level.step * np.array([-0.5, 0.5]))[1]
+    if band is None or len(colors) == 0:
+        return math.inf
+    slope = abs((colors[:, 1] - colors[:, 0]).mean(axis=0) @ band.color) / level.step
+    return float(slope * band.width / band.height)

@@ -22,11 +22,12 @@ from .._kernels.images.outlines import STRENGTH, Outline
 from .._kernels.images.rivals import STEP, find_partners, mark_distinct
 from .._kernels.runtime.jit import Floats
 from .pyramid import Level
-from .rings import Ring, brightest_ring, fit_ring, steepness
+from .rings import Ring, brightest_ring, fit_ring, sharpness
 
 _SMALLEST_COARSE = 5.0  # at a coarse level, anything smaller is round from the smoothing alone
 _NOTHING = np.empty((0, FIELDS + 1))
 _SMALL = 50_000  # pixels in an image that is worth no threads
+_LINE = 5.5  # pixels; a narrower band is one line
 _SPARSE = 1000  # points in an outline that is cheap to search thoroughly
 
 
@@ -138,12 +139,18 @@ def _separation(circles: Floats, circle: Floats) -> Floats:
     return np.hypot(apart[:, 0], apart[:, 1]) + np.abs(apart[:, RADIUS])
 
 
-def _is_crisp(levels: list[Level], edge: Floats, ring: Ring) -> bool:
-    """Whether an edge is sharp and smooth beside the ring's width, as a washer's is."""
-    if edge[SCATTER] * edge[STEP] > 0.2 + 0.035 * ring.width:
+def _is_washer(levels: list[Level], edges: Floats, ring: Ring) -> bool:
+    """Whether two edges along the ring are sharp and smooth for its width, or one plainly is."""
+    if ring.width < _LINE:
         return False
-    # At its steepest, the side of a bell-shaped band would take 0.7 of the width to climb it.
-    return steepness(levels[depth_of(edge)], in_pixels(edge)) * 0.55 * ring.width > ring.height
+    # Blur leaves a narrow washer little sharper than a bell, and so does saturation a wide glow.
+    needed = min(1.3 + 0.045 * ring.width, 2.2)
+    margins = [
+        sharpness(levels, ring, in_pixels(edge)) - needed - scatter**2
+        for edge, scatter in zip(edges, edges[:, SCATTER] * edges[:, STEP], strict=True)
+        if scatter <= 0.2 + 0.035 * ring.width
+    ]
+    return sum(margin > 0.0 for margin in margins) >= 2 or any(margin > 0.3 for margin in margins)
 
 
 def _is_one_band(ring: Ring, circles: Floats, astray: Floats) -> bool:
@@ -156,7 +163,7 @@ def _is_one_band(ring: Ring, circles: Floats, astray: Floats) -> bool:
 def _take_rings(
     levels: list[Level], edges: Floats, guesses: list[tuple[Floats, float]]
 ) -> tuple[Floats, list[Ring]]:
-    """Fit the rings. Each takes the place of the edges along it, unless one of them is crisp."""
+    """Fit the rings. Each takes the place of the edges along it, unless it is a washer."""
     circles, partners = in_pixels(edges), np.empty(len(edges), np.int64)
     find_partners(edges, partners)
     pairs = [
@@ -178,7 +185,7 @@ def _take_rings(
             continue
         tried = np.vstack([tried, [*ring.circle, 0.6 * ring.width]])
         along = _separation(circles, ring.circle) < 1.2 * (ring.width + edges[:, STEP])
-        if not any(_is_crisp(levels, edge, ring) for edge in edges[along]):
+        if not _is_washer(levels, edges[along], ring):
             rings.append(ring)
             sparks = (astray < 2.0 * ring.width) & (circles[:, RADIUS] < 0.3 * ring.width)
             kept &= ~along & ~sparks
