@@ -1,6 +1,9 @@
 """`detect` on simulated scenes and public scans, and its command."""
 
 import json
+import signal
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ import recorded
 import scenes
 import spherefit as sf
 from spherefit._core.points import as_points
+from spherefit._detection import detect as detection
 from spherefit._detection.detect import inliers_of
 from spherefit._fitting.optimum import lift_all
 from spherefit.cli import main
@@ -50,6 +54,44 @@ def test_the_best_supported_come_first(count):
     points, spheres = scenes.five_balls(np.random.default_rng(0), 20_000, NOISE)
     radii = [fit.radius for fit in sf.detect(points, max_count=count)]
     assert radii == pytest.approx([radius for _, radius in spheres[:count]], abs=NOISE)
+
+
+@pytest.mark.parametrize("d", [2, 3])
+def test_a_thick_shell_through_several_balls_does_not_hide_them(d):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        centers = scenes.ball(rng, 5, np.zeros(d), 5.0, 0.5)
+        spheres = list(zip(centers, [0.2, 0.4, 0.6, 0.8, 1.0], strict=True))
+        balls = [scenes.ball(rng, 1000, *sphere, NOISE) for sphere in spheres]
+        found = sf.detect(np.vstack([*balls, rng.uniform(-7, 7, (2500, d))]), max_count=None)
+        assert len(found) == scenes.matches(found, spheres, 2 * NOISE) == 5
+
+
+@pytest.mark.parametrize("radius", [None, 0.5])
+def test_a_circle_that_rests_on_a_denser_line(radius):
+    for seed in range(5):
+        rng, sphere = np.random.default_rng(seed), (np.array([2, 0.5]), 0.5)
+        floor = np.column_stack([rng.uniform(0, 4, 4500), rng.normal(0, 0.01, 4500)])
+        points = np.vstack([floor, floor[:, ::-1], scenes.ball(rng, 1000, *sphere, 0.01)])
+        assert scenes.matches(sf.detect(points, radius=radius), [sphere], 0.02)
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+def test_ctrl_c_ends_a_long_search(monkeypatch):
+    search, results = detection.search_points, []
+
+    def interrupted(sample, *options):
+        cancelled = options[-1]
+        time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        for _ in range(500):
+            time.sleep(0.0 if cancelled[0] else 0.01)
+        results.append(search(sample, *options))
+
+    monkeypatch.setattr(detection, "search_points", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        sf.detect(sf.simulate_sphere(100_000), max_count=None)
+    assert len(results[0][0]) == 0
 
 
 def test_a_hundred_circles():

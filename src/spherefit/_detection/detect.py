@@ -1,5 +1,6 @@
 """`detect`: spheres among other things."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
 import numpy as np
@@ -21,9 +22,11 @@ from .._kernels.fitting import solve as slots
 from .._kernels.runtime.jit import Floats, Ints
 
 _Inliers = tuple[Ints, float, int]
+_Findings = tuple[Floats, bool]
 
 _SAMPLE_SIZES = 384, 2**12, 2**15, 2**18
 _MOST_VALUES = 2**22  # in the largest sample: a million points in space
+_BRIEF = 2**17  # values in a sample whose search needs no interrupting
 _FEW = 0.25  # as a share of the points
 _WIDENING = 4 / 3  # from the three standard deviations of the search to four
 
@@ -83,6 +86,18 @@ def _rows(points: Points, rows: Ints) -> Floats:
     return array.take(rows, 0) if plain else array[rows]
 
 
+def _search_sample(sample: Floats, options: tuple[float, float, int, int, int]) -> _Findings:
+    """A long search runs in another thread, so that this one can hear Ctrl-C and end it."""
+    cancelled = np.zeros(1, np.int64)
+    if sample.size <= _BRIEF:
+        return search_points(sample, *options, cancelled)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(search_points, sample, *options, cancelled).result()
+        finally:
+            cancelled[0] = 1
+
+
 def _search(points: Points, low: float, high: float, wanted: int, seed: int) -> tuple[Floats, int]:
     """Search ever larger samples until one settles the matter. Also returns its size."""
     enough = conclusive_support(points.d)
@@ -96,7 +111,7 @@ def _search(points: Points, low: float, high: float, wanted: int, seed: int) -> 
             else _rows(points, draw_evenly(points.n, size, seeded(seed, size))[0])
         )
         patience = PATIENCE if size == largest else 0
-        found, usable = search_points(for_kernel(sample), low, high, wanted, patience, seed)
+        found, usable = _search_sample(for_kernel(sample), (low, high, wanted, patience, seed))
         if not usable:
             points.refuse_values()
         if len(found) == wanted and found[-1, SUPPORT] >= enough:

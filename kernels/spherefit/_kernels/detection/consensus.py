@@ -32,7 +32,7 @@ def _rounding(points: Floats, frame: Floats) -> float:
 
 @kernel
 def search_points(
-    points: Floats, low: float, high: float, wanted: int, patience: int, seed: int
+    points: Floats, low: float, high: float, wanted: int, patience: int, seed: int, cancelled: Ints
 ) -> tuple[Floats, bool]:
     """`find_spheres` in users' units: each sphere becomes a centre and a radius.
 
@@ -45,7 +45,7 @@ def search_points(
         return np.empty((0, 2 * d + 4)), False
     scale = float(frame[d])
     goal = Goal(True, low / scale, high / scale, _rounding(points, frame) / scale)
-    findings = find_spheres(cloud, goal, wanted, patience, seeded(seed, 0))
+    findings = find_spheres(cloud, goal, wanted, patience, seeded(seed, 0), cancelled)
     found = np.empty((len(findings), 2 * d + 4))
     for i in range(len(found)):
         found[i, d] = min(max(to_center(findings[i, : d + 2], frame, found[i]), low), high)

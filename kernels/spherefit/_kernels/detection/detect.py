@@ -4,6 +4,7 @@ The cloud is halved again and again into *cells*. In some cell a sphere holds mu
 however few it holds of all, so a few tuples from each cell are enough to meet it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,15 @@ from ..core.linalg import copy
 from ..core.model import Goal
 from ..runtime.jit import Floats, Ints, State, kernel, scalar
 from .proposal import PATCH, propose, shuffle
-from .shell import gather, settle
-from .verdict import SPHERE, judge
+from .shell import Shell, gather, settle
+from .verdict import SPHERE, judge, squared_chords
 
 PATIENCE = 400  # cells to try before a small cloud is called empty
 # A row of findings holds a sphere, the centroid of its inliers, and then:
 EXTENT, THRESHOLD, SUPPORT = -3, -2, -1
 _ROUNDS = 25
+_THICK = 0.04  # a threshold, over the shell's size, that could hide whole spheres
+_PROBES = 16
 _AROUND = 4  # cells on either side of one, in the order of halving, that stand for its neighbours
 
 
@@ -79,6 +82,33 @@ def _claim(search: Search, finding: Floats, change: int) -> int:
 
 
 @kernel
+def _near(cloud: Floats, probe: int, reach: float) -> Ints:
+    """The columns within `reach` of one of them."""
+    squares, columns, count = np.empty(cloud.shape[1]), np.empty(cloud.shape[1], np.int64), 0
+    squared_chords(cloud[: len(cloud) - 3], probe, squares)
+    for i in range(len(squares)):
+        columns[count] = i
+        count += squares[i] <= reach * reach
+    return columns[:count]
+
+
+@kernel
+def _holds_spheres(shell: Shell, state: State) -> bool:
+    """Whether a thick shell is only laid through smaller, sharper spheres."""
+    cloud, k, hits = shell.cloud, len(shell.sphere), 0
+    goal, sphere = Goal(True, 0.0, math.inf, 1e-3 * shell.threshold), np.empty(k)
+    for probe in range(min(_PROBES, shell.inliers)):
+        near = _near(cloud, probe, shell.threshold * 0.5 * (1 << probe % 4))
+        crowded = len(near) > max(2 * k, shell.inliers // 25)
+        width = propose(cloud, near, goal, state, sphere) if crowded else 0.0
+        if 0.0 < width < 0.5 * shell.threshold:
+            inner = settle(cloud, sphere, width, goal, 48 * k, _ROUNDS)
+            sharper = inner.threshold * inner.frame[-1] < 0.5 * shell.threshold
+            hits += sharper and judge(cloud, sphere, inner) == SPHERE
+    return hits >= 2
+
+
+@kernel
 def _confirm(search: Search, threshold: float, finding: Floats) -> int:
     """Settle and judge the sphere that `finding` begins with. Returns how many points it adds."""
     cloud, k = search.cloud, len(search.cloud) - 1
@@ -93,6 +123,8 @@ def _confirm(search: Search, threshold: float, finding: Floats) -> int:
         finding[EXTENT] *= shell.extent
         if shell.scanned == cloud.shape[1]:
             break
+    if shell.threshold > _THICK and _holds_spheres(shell, search.state):
+        return 0
     return 0 if _is_shared(search, finding, 0) else _claim(search, finding, 1)
 
 
@@ -152,14 +184,17 @@ def _rank(findings: Floats, count: int) -> None:
 
 
 @kernel
-def find_spheres(cloud: Floats, goal: Goal, wanted: int, patience: int, state: State) -> Floats:
+def find_spheres(
+    cloud: Floats, goal: Goal, wanted: int, patience: int, state: State, cancelled: Ints
+) -> Floats:
     """The `wanted` spheres with the most inliers, or as many as there are, best first.
 
     Each row is a sphere and a centroid, the EXTENT from it beyond which inliers are strays, the
     THRESHOLD, and the SUPPORT (the number of inliers), all in the cloud's frame.
     Weights only mark missing points. `goal` gives the bounds on the radius, and as its
     cutoff the least threshold. The cloud is halved afresh until `patience` cells have been tried;
-    with none, it takes one quick look for spheres of `conclusive_support`.
+    with none, it takes one quick look for spheres of `conclusive_support`. Another thread can end
+    the search by setting `cancelled[0]`.
     """
     k, cloud = len(cloud) - 1, _shuffled(cloud, state)
     n = cloud.shape[1]
@@ -169,7 +204,7 @@ def find_spheres(cloud: Floats, goal: Goal, wanted: int, patience: int, state: S
     cells = np.empty((2 * n + 1, 2), np.int64)  # a queue of ranges in `order`
     head = tail = tried = 0
     free, to_beat = n, float(k if patience else conclusive_support(k - 2))
-    while free > to_beat:
+    while free > to_beat and not cancelled[0]:
         if head == tail:
             # A sphere with a larger share of the points is met sooner.
             if tried > min(patience, (n / to_beat) ** 2):

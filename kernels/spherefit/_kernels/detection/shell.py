@@ -204,9 +204,10 @@ def settle(
             _put_inliers_first(part, gaps, width)
             return Shell(part, gaps, local, width, frame, extent, inliers, scanned)
         bend = min(max(local[k - 2], 0.5 * scale / goal.high), 0.5 * scale / goal.low)
+        if abs(bend - local[k - 2]) > 1e-6 * bend:
+            width = _WIDE  # The gaps say nothing of the resized sphere.
         if bend != local[k - 2]:
             set_bend(local, bend, plane)
-            width = _WIDE  # The gaps say nothing of the resized sphere.
         aim = Goal(True, goal.low / scale, goal.high / scale, width)
         start(descent, aim, 0.3)
         descend(part, n, local, aim, descent, 0.1 if width < _WIDE else 1e-3, 8)

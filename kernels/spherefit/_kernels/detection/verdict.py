@@ -20,6 +20,7 @@ SPHERE, TOO_FEW, BLURRED, HOLLOW, FLAT, FACETED, CONICAL, MISSHAPEN, SPARSE, CHA
 _MOST_BESIDE = 0.3
 _MOST_IN_PLANE = 0.8
 _LEAST_ROUNDNESS = 12.0  # depth over form error: a square has 7, a cube 5, a corner 4
+_CLOSED = 0.7  # depth, as a share of a whole sphere's: a hemisphere has 0.5
 _FALSE_ALARMS = 1e-3  # expected from a cloud without structure
 _AS_GOOD = 1.3  # a rival shape's mean squared gap, over the sphere's, that still rivals it
 _EXAMINED = 128  # inliers that the costlier tests look at
@@ -37,13 +38,13 @@ def surprise(hits: float, trials: float, chance: float) -> float:
 
 
 @scalar
-def _is_blurred(inliers: int, inside: int, outside: int) -> bool:
+def _is_blurred(inliers: int, inside: int, outside: int, closed: bool) -> bool:
     """Whether the bands on either side, each half as wide, are too nearly as dense as the shell."""
     denser = 2 * (max(inside, outside) - 1) / inliers
     if denser <= _MOST_BESIDE:
         return False
     # Scatter, unlike a surface, is alike on both sides, so more of it can be borne.
-    lopsided = 2 * abs(outside - inside) > _MOST_BESIDE * inliers
+    lopsided = 2 * (inside - outside if closed else abs(inside - outside)) > _MOST_BESIDE * inliers
     return lopsided or denser > 0.5
 
 
@@ -91,7 +92,8 @@ def _directions(shell: Shell, count: int) -> Floats:
 
 
 @leaf
-def _squared_chords(directions: Floats, column: int, squares: Floats) -> None:
+def squared_chords(directions: Floats, column: int, squares: Floats) -> None:
+    """Write the squared distances from one column to the others."""
     for i in range(len(squares)):
         squares[i] = 0.0
     for j in range(len(directions)):
@@ -110,7 +112,7 @@ def _neighbours(shell: Shell, directions: Floats, queries: int) -> tuple[float, 
     queries = min(queries, len(squares))
     spacing = shared = scatter = distinct = 0.0
     for i in range(queries):
-        _squared_chords(directions, i, squares)
+        squared_chords(directions, i, squares)
         other, least = i, math.inf
         for j in range(len(squares)):
             if squares[j] < least and squares[j] > 0.0:
@@ -134,7 +136,7 @@ def _is_faceted(shell: Shell, directions: Floats) -> bool:
     marks, plane, gaps = np.empty(count), np.empty(k), shell.gaps
     probes, flat = min(_PROBES, count), 0
     for probe in range(probes):
-        _squared_chords(directions, probe, marks)
+        squared_chords(directions, probe, marks)
         size = mark_within(marks, 12.0 * shell.threshold * shell.sphere[k - 2], marks)
         if size > max(k, count / (2 * k)):
             squares = 0.0
@@ -194,17 +196,20 @@ def judge(cloud: Floats, sphere: Floats, shell: Shell) -> int:
         return TOO_FEW
     outside = count_between(gaps, width, math.inf)
     inside = len(gaps) - inliers - outside
-    if _is_blurred(inliers, inside, outside):
-        return BLURRED
-    # Two concentric spheres taken for one leave its middle empty; noise puts a quarter there.
     marks, plane = np.empty(len(gaps)), np.empty(k)
     mark_within(gaps, width, marks)
+    depth = fit_plane(shell.cloud, marks, plane)
+    # What lies just outside a shell that goes all the way round is what the ball rests on.
+    closed = 2.0 * shell.sphere[k - 2] * depth * math.sqrt(k - 2) > _CLOSED
+    if _is_blurred(inliers, inside, outside, closed):
+        return BLURRED
+    # Two concentric spheres taken for one leave its middle empty; noise puts a quarter there.
     middle, core = dot(gaps, marks) / inliers, width / (3.0 * SIGMAS)
     if count_between(gaps, middle - core, middle + core) < 0.1 * inliers - 2.0:
         return HOLLOW
-    depth = fit_plane(shell.cloud, marks, plane)
     # A smooth surface that carries on out of the shell must be far rounder to pass for a sphere.
-    roundness = _LEAST_ROUNDNESS * (1.0 + 30.0 * max(inside, outside) / inliers)
+    leaving = inside if closed else max(inside, outside)
+    roundness = _LEAST_ROUNDNESS * (1.0 + 30.0 * leaving / inliers)
     rough = depth < roundness * width / SIGMAS
     directions = _directions(shell, min(inliers, 2 * _EXAMINED if rough else _EXAMINED))
     if _is_conical(shell, directions, plane):
