@@ -23,10 +23,14 @@ _EXAMPLES = """
 """
 
 
+class _ImagePath(options.OutputPath):
+    """An output that is neither a table nor a figure."""
+
+
 def _picture_path(text: str) -> options.OutputPath:
     if not text.lower().endswith(_WRITTEN):
         raise argparse.ArgumentTypeError(f"{text!r} does not end in {', '.join(_WRITTEN)}")
-    return options.OutputPath(text)
+    return _ImagePath(text)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
