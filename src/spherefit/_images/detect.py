@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.options import Radius, radius_bounds, whole_number
+from .._core.points import Points
 from .._core.result import Fit, Stop
+from .._detection.detect import inliers_of
 from .._kernels.core.descent import AT_BOUND, STEP_LIMIT
 from .._kernels.images.circles import COVERAGE, CUTOFF, EVIDENCE, RADIUS, points_near, refit
 from .._kernels.runtime.jit import Floats
 from .pyramid import Level, as_pixels, build_pyramid
 from .rings import Ring
-from .sightings import depth_of, find_edges_and_rings, in_pixels, is_polygon, is_round
+from .sightings import depth_of, find_edges_and_rings, is_polygon, is_round
 
 _SMALLEST = 3.0  # pixels; bounds may ask for a little less
 _STOPS: dict[int, Stop] = {AT_BOUND: "radius-bound", STEP_LIMIT: "step-limit"}
@@ -115,35 +117,35 @@ def _from_ring(ring: Ring) -> _Found:
 
 
 def _from_edge(level: Level, edge: Floats, points: Floats) -> _Found:
-    circle = in_pixels(edge)
+    x, y, radius = (level.step * length for length in edge[:3].tolist())
     # Smoothing pulled the edge inward, and so did the differences that found it.
-    growth = 1.0 + 0.5 * (level.variance + 0.5 * level.step**2) / circle[RADIUS] ** 2
-    circle[RADIUS] *= growth
+    growth = 1.0 + 0.5 * (level.variance + 0.5 * level.step**2) / radius**2
+    circle = np.array([x, y, growth * radius])
     points *= growth * level.step
-    points.view(np.complex128)[:] += (1.0 - growth) * complex(circle[0], circle[1])
+    points.view(np.complex128)[:] += (1.0 - growth) * complex(x, y)
     return _Found(edge[EVIDENCE], circle, edge[CUTOFF] * level.step, edge[COVERAGE], points)
 
 
 def _is_wanted(found: _Found, low: float, high: float) -> bool:
     """A circle just outside the bounds is held at the nearer; one well outside is another thing."""
-    radius = found.circle[RADIUS]
+    radius = found.circle.item(RADIUS)
     slack = max(0.5, (0.05 if low == high else 0.01) * radius, 0.25 * (found.width or 0.0))
     return bool(low - slack <= radius <= high + slack)
 
 
 def _finish(found: _Found, low: float, high: float) -> ImageFit:
     _, circle, cutoff, coverage, points, weights, width = found
-    cutoff = float(cutoff + max(low - circle[RADIUS], circle[RADIUS] - high, 0.0))
+    radius = circle.item(RADIUS)
+    cutoff = float(cutoff) + max(low - radius, radius - high, 0.0)
     stop = refit(points, np.empty(0) if weights is None else weights, circle, low, high, cutoff)
-    radius = min(max(float(circle[RADIUS]), low), high)
-    dx, dy = points[:, 0] - circle[0], points[:, 1] - circle[1]
-    gaps = np.abs(np.sqrt(dx * dx + dy * dy) - radius)
-    (inliers,) = (gaps <= cutoff).nonzero()
-    gaps = gaps[inliers]
+    center, radius = circle[:2].copy(), min(max(circle.item(RADIUS), low), high)
+    inliers, cost, _ = inliers_of(Points(points), center, radius, cutoff)
+    if weights is not None:
+        cost = float(weights[inliers] @ (np.hypot(*(points[inliers] - center).T) - radius) ** 2)
     return ImageFit(
-        circle[:2].copy(),
+        center,
         radius,
-        float(gaps @ (gaps if weights is None else gaps * weights[inliers])),
+        cost,
         "least-squares",
         _STOPS.get(stop, "converged"),
         len(points),
