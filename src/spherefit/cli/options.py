@@ -148,7 +148,7 @@ def check_outputs(args: argparse.Namespace) -> None:
             if not path.lower().endswith((".png", ".svg", ".pdf", ".jpg", ".jpeg")):
                 raise UsageError(f"{path}: a picture's name ends in .png, .svg, .pdf or .jpg")
             require("matplotlib", "plot", "Plotting")
-        elif not path.lower().endswith(".npz"):  # A simulated drop may be one.
+        elif type(path) is OutputPath and not path.lower().endswith(".npz"):  # A drop may be one.
             check_table_name(path)
         if path == "-":
             continue
