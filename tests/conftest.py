@@ -1,1 +1,6 @@
+import signal
+
 from public_data import data  # noqa: F401
+
+# A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -6,6 +6,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -189,6 +190,16 @@ def test_replacing_a_file_keeps_its_mode_and_links(tmp_path):
     with atomic_write(link) as file:
         file.write(b"new")
     assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_is_heard_while_a_long_input_stalls():
+    with subprocess.Popen([*COMMAND, "fit", "-"], stdin=subprocess.PIPE) as child:
+        child.stdin.write(b"1.5,2.5\n3.5,4.5\n" * 3_000_000)
+        child.stdin.flush()
+        time.sleep(0.5)
+        child.send_signal(signal.SIGINT)
+        assert child.wait(30) == 130
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX pipes")

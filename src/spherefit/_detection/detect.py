@@ -1,6 +1,6 @@
 """`detect`: spheres among other things."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import cast
 
 import numpy as np
@@ -93,7 +93,10 @@ def _search_sample(sample: Floats, options: tuple[float, float, int, int, int]) 
         return search_points(sample, *options, cancelled)
     with ThreadPoolExecutor(1) as pool:
         try:
-            return pool.submit(search_points, sample, *options, cancelled).result()
+            running = pool.submit(search_points, sample, *options, cancelled)
+            while wait([running], 0.05).not_done:
+                pass  # An endless wait can be deaf to signals, as on Windows.
+            return running.result()
         finally:
             cancelled[0] = 1
 

@@ -12,6 +12,7 @@ from typing import IO, Any, cast
 import numpy as np
 
 from .._core.atomic import atomic_write
+from .._core.extras import polars
 from .._core.progress import progress_bar
 from .options import check_table_name
 
@@ -38,9 +39,7 @@ def write_table(path: str, columns: Mapping[str, Any]) -> None:
             fields = [(name, array.dtype) for name, array in zip(columns, arrays, strict=True)]
             np.save(file, np.rec.fromarrays(arrays, fields), allow_pickle=False)
         elif name.endswith(".parquet"):
-            import polars as pl
-
-            pl.DataFrame(dict(columns), strict=False).write_parquet(file)
+            polars().DataFrame(dict(columns), strict=False).write_parquet(file)
         else:
             if name.endswith(".gz"):
                 packed = gzip.GzipFile("", "wb", compresslevel=1, fileobj=file)
@@ -62,10 +61,8 @@ def _write_text(file: IO[bytes], columns: Mapping[str, Any], separator: str) -> 
     for start in progress_bar(range(0, n, _BATCH), desc="writing", unit="batch"):
         batch = [column[start : start + _BATCH] for column in columns.values()]
         if numeric and n * len(columns) > 3 * _BATCH:  # Enough to repay importing Polars.
-            import polars as pl
-
             text = io.BytesIO()
-            table = pl.DataFrame(dict(zip(columns, batch, strict=True)))
+            table = polars().DataFrame(dict(zip(columns, batch, strict=True)))
             table.write_csv(text, include_header=False, separator=separator)
             file.write(text.getbuffer())
         else:

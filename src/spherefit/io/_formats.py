@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.extras import require
+from .._core.extras import polars, require
 from ..errors import InputError
 from . import _gocator
 from ._sheet import Sheet, from_array, from_columns, widen
@@ -170,8 +170,7 @@ def _as_text(rows: list[tuple[Any, ...]]) -> bytes:
 
 
 def _parquet(path: str, *_: object) -> Sheet:
-    import polars as pl
-
+    pl = polars()
     table = pl.scan_parquet(os.path.abspath(path), glob=False)
     schema = table.collect_schema()
     numeric = [i for i, dtype in enumerate(schema.dtypes()) if dtype.is_numeric()]

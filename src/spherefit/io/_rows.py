@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.extras import polars
 from ..errors import InputError
 from ._cells import COMMENT, NUMBER, TEXT, WHITESPACE, clock_seconds, kind, number, split
 from ._layout import Layout
@@ -132,8 +133,7 @@ class RowParser:
         return rows[:, self.picks] if rows.shape == (lines, len(layout.headers)) else None
 
     def _by_polars(self, block: bytes, missing: list[str] | None) -> Floats | None:
-        import polars as pl
-
+        pl = polars()
         layout, width = self.layout, len(self.layout.headers)
         schema = {
             str(i): pl.String if i in layout.text_columns else pl.Float64 for i in range(width)
