@@ -18,15 +18,17 @@ Result = tuple[bool, float, float, float, float, float, float, int, float, float
 _PATIENCE = 3  # frames for which a lost ball's motion is remembered
 _NOISE_MEMORY = 400.0  # beams
 _RADIUS_MEMORY = 32.0  # full views
-_DILUTION = 10.0  # the most that a view's geometry may magnify the noise in the centre
-_ERROR = 0.012  # of the radius: the largest standard error of a centre that is reported
+_GLIMPSES = 3.0  # partial views, whose errors of form do not average out
+_DILUTION = 4.5  # the most that a view's geometry may magnify the noise in the centre
+_ERROR = 0.025  # of the radius: the largest standard error of a centre that is reported
 
 
 @scalar
 def _weigh(address: int) -> float:
     """Pool the noise and radius with earlier frames'. Returns the centre's standard error.
 
-    A ball that is placed too vaguely to report gives NaN, and teaches nothing.
+    A ball that is placed too vaguely to report gives NaN. Such glimpses of it, and partial
+    views, teach the radius only until better views have.
     """
     rig = rig_at(address)
     ball, memory, settings = rig.ball[0], rig.memory[0], rig.settings[0]
@@ -56,13 +58,14 @@ def _weigh(address: int) -> float:
     ball.dilution = math.sqrt(variance)
     # The noise itself is uncertain while few beams have shown it.
     doubt = ball.dilution * (1.0 + 6.0 / (earlier + freedom))
-    if not (doubt <= _DILUTION and doubt * noise <= _ERROR * ball.radius):
-        return math.nan
-    memory.noise, memory.noise_weight = noise, min(earlier + freedom, _NOISE_MEMORY)
-    if ball.near_reach >= SILHOUETTE:
-        memory.radius = ball.radius
-        memory.radius_weight = min(known + weight, _RADIUS_MEMORY * weight)
-    return ball.dilution * noise
+    clear = doubt <= _DILUTION and doubt * noise <= _ERROR * ball.radius
+    views = _RADIUS_MEMORY if clear and ball.near_reach >= SILHOUETTE else _GLIMPSES
+    teaches = views == _RADIUS_MEMORY or memory.radius_weight <= views * weight
+    if clear or teaches:
+        memory.noise, memory.noise_weight = noise, min(earlier + freedom, _NOISE_MEMORY)
+    if teaches:
+        memory.radius, memory.radius_weight = ball.radius, min(known + weight, views * weight)
+    return ball.dilution * noise if clear else math.nan
 
 
 @scalar
