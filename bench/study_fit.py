@@ -1,4 +1,4 @@
-"""Accuracy studies of `fit` on simulated points: `python bench/study_fit.py optimum|intervals`."""
+"""Accuracy studies of `fit` on simulated points: `python bench/study_fit.py STUDY`."""
 
 import argparse
 import sys
@@ -9,7 +9,7 @@ import numpy as np
 import spherefit as sf
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from families import reference_cost, seeded_set
+from families import FAMILIES, reference_cost, seeded_set
 
 
 def optimum(seeds):
@@ -21,11 +21,38 @@ def optimum(seeds):
         excesses.setdefault(family, []).append(
             (sf.fit(points).cost - reference) / (reference + 1e-6)
         )
+    _tabulate(excesses)
+
+
+def _tabulate(excesses):
     excesses["all"] = np.concatenate(list(excesses.values()))
     print("| Family | Sets | Within 1e-6 | Worst excess |\n|---|---|---|---|")
     for family, excess in excesses.items():
         share = np.mean(np.array(excess) <= 1e-6)
         print(f"| {family} | {len(excess)} | {share:.1%} | {max(*excess, 0):.0e} |")
+
+
+def proved(seeds):
+    """The same against the sphere that a proof ends with, on larger sets and with options."""
+    excesses = {}
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        n = 2 + int(10 ** rng.uniform(0.7, 3.3 if seed % 11 else 4.9))
+        points = FAMILIES[seed % 5](rng, n, 2 + seed % 2)
+        radius = points.std() * 10 ** rng.uniform(-0.7, 1)
+        variants = {
+            "plain": {},
+            "weights over six decades": {"weights": 10 ** rng.uniform(-3, 3, n)},
+            "Cauchy noise added": {"points": points + 0.02 * rng.standard_cauchy(points.shape)},
+            "any known radius": {"radius": radius},
+            "any radius bounds": {"radius": (radius, 2 * radius)},
+            "least squares": {"objective": "least-squares"},
+        }
+        for name, options in variants.items():
+            given = {"points": points, **options}
+            best = sf.fit(**given, eps=1e-6 if n < 1500 else 1e-4, time_limit=0.3).cost
+            excesses.setdefault(name, []).append((sf.fit(**given).cost - best) / (best + 1e-6))
+    _tabulate(excesses)
 
 
 def intervals(seeds):
@@ -51,7 +78,7 @@ def intervals(seeds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["optimum", "intervals"])
+    parser.add_argument("study", choices=["optimum", "proved", "intervals"])
     parser.add_argument("--sets", type=int, default=600)
     options = parser.parse_args()
     globals()[options.study](range(10_000, 10_000 + options.sets))

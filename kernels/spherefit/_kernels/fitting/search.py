@@ -121,7 +121,10 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[int, float]:
         close += weights[i] * (gaps[i] <= 0.1 * thickness)
     # Squares give far points more say. A few points make the sum of distances rough.
     enough = 0.9 if smooth else 0.6 if mass * mass >= 15 * k * dot(weights, weights) else 2.0
-    if close >= enough * mass and cost <= 0.7 * thickness * close:
+    # An arc gives way to outliers by bending, and can rest at several radii on the way.
+    fullness = 2.0 * sphere[k - 2] * thickness * math.sqrt(k - 2)
+    margin = min(max(0.9 * fullness, 0.2), 0.7)
+    if close >= enough * mass and cost <= margin * thickness * close:
         return _UNRIVALLED, thickness
     return _SHARP if close >= 0.4 * mass else _VAGUE, thickness
 
@@ -142,7 +145,8 @@ def _patience(best: Finalists, n: int, smooth: bool) -> float:
     rivals = 0.0
     for cost in best.costs[1:]:
         rivals += 1.0 if cost <= 1.1 * best.costs[0] else 0.3 * (cost < math.inf)
-    return ((3.5 if smooth else 10.0) + 8.0 * rivals) * (1.0 + 60.0 / (n + 20.0))
+    cheapness = 1.0 + (60.0 if smooth else 150.0) / (n + 20.0)
+    return ((3.5 if smooth else 10.0) + 8.0 * rivals) * cheapness
 
 
 @driver
