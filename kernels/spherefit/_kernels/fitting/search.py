@@ -120,10 +120,11 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[int, float]:
     for i in range(n):
         close += weights[i] * (gaps[i] <= 0.1 * thickness)
     # Squares give far points more say. A few points make the sum of distances rough.
-    enough = 0.9 if smooth else 0.6 if mass * mass >= 15 * k * dot(weights, weights) else 2.0
+    few = k * dot(weights, weights) / (mass * mass)
+    enough = 0.9 if smooth else 0.6 if few <= 1 / 15 else 2.0
     # An arc gives way to outliers by bending, and can rest at several radii on the way.
     fullness = 2.0 * sphere[k - 2] * thickness * math.sqrt(k - 2)
-    margin = min(max(0.9 * fullness, 0.2), 0.7)
+    margin = min(max(fullness, 0.2), 0.75) * (1.0 if smooth else 1.0 - 6.0 * few)
     if close >= enough * mass and cost <= margin * thickness * close:
         return _UNRIVALLED, thickness
     return _SHARP if close >= 0.4 * mass else _VAGUE, thickness
