@@ -211,7 +211,7 @@ def test_dask_gives_the_same_sphere():
 
 
 @pytest.mark.parametrize("outliers", [0.2, 1.0])
-@pytest.mark.parametrize("n", [100, 50_000])
+@pytest.mark.parametrize("n", [100, 90_000])
 def test_infinity_is_an_error(n, outliers):
     points = sf.simulate_sphere(n, outliers=outliers)
     points[17, 1] = np.inf

@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 
 import spherefit as sf
 from families import FAMILIES, plain_cost, reference_cost, seeded_set
-from spherefit._fitting import optimum as _optimum
+from spherefit._core.points import Points
 
 FIVE = [(-5, -8), (3, 1), (5, -4), (-4, -1), (4, 1)]
 
@@ -44,7 +44,7 @@ def test_matches_an_independent_search(seed):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("n", [3000, 50_000])
+@pytest.mark.parametrize("n", [3000, 50_000, 90_000])
 def test_large_input_ends_at_the_optimum_of_all_the_points(family, n):
     rng = np.random.default_rng(n)
     points = family(rng, n, 3)
@@ -65,7 +65,8 @@ def test_shapeless_clouds_too_large_to_search_whole_are_near_the_proved_optimum(
 def test_chunks_and_one_call_agree(monkeypatch):
     points = sf.simulate_sphere(30_000, 2, arc=150, outliers=0.02)
     whole = sf.fit(points)
-    monkeypatch.setattr(_optimum, "SINGLE_CALL", 5000)
+    monkeypatch.setattr(Points, "is_small", False)
+    monkeypatch.setattr(Points, "chunk_rows", lambda _: 4096)
     assert sf.fit(points).cost == pytest.approx(whole.cost, rel=1e-8)
 
 
@@ -128,7 +129,7 @@ def test_radius_bounds_hold_at_the_best_centre(objective, radius, arc):
 
 
 def test_slack_bounds_change_nothing():
-    points = sf.simulate_sphere(50_000)
+    points = sf.simulate_sphere(90_000)
     assert sf.fit(points, radius=(0.5, 2)).cost == pytest.approx(sf.fit(points).cost, rel=1e-8)
 
 

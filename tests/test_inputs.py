@@ -6,7 +6,7 @@ import pytest
 
 import spherefit as sf
 
-SIZES = [40, 3000, 40_000]  # whole, through a sample, and in chunks
+SIZES = [40, 3000, 132_000]  # whole, through a sample, and in chunks
 FITTERS = [sf.fit, sf.exhaustive]
 
 

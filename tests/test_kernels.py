@@ -30,7 +30,7 @@ def model_of(cloud, near, goal, view):
 
 
 @pytest.mark.parametrize("d", [2, 3, 4, 7])
-@pytest.mark.parametrize("n", [1, 1500, 70_000])
+@pytest.mark.parametrize("n", [1, 1500, 140_000])
 def test_cost(n, d):
     points, weights = sf.simulate_sphere(n, d), np.random.default_rng(0).random(n)
     center = np.linspace(0, 0.2, d)
@@ -74,11 +74,13 @@ def test_weighted_quantile_with_ties(seed):
     assert sorted(items[:, 2]) == list(range(n))
 
 
-def test_list_positive():
-    values, out = np.random.default_rng(0).integers(-3, 3, 333) * 1.0, np.empty(333, np.int64)
-    assert (
-        out[: selection.list_positive(values, out)].tolist() == np.flatnonzero(values > 0).tolist()
-    )
+@pytest.mark.parametrize("share", [0, 0.05, 0.5, 0.99, 1])
+@pytest.mark.parametrize("n", [0, 63, 64, 128, 333])
+def test_list_positive(n, share):
+    values, out = np.floor(np.random.default_rng(n).random(n) + share), np.full(n + 1, -1)
+    found = selection.list_positive(values, out[:n])
+    assert out[:found].tolist() == np.flatnonzero(values).tolist()
+    assert out[n] == -1
 
 
 def test_the_generator_is_splitmix64():

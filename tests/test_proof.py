@@ -74,7 +74,7 @@ def test_a_weight_counts_as_copies():
 
 @pytest.mark.parametrize("eps", [1e-2, 1e-7])
 def test_big_input_in_single_precision_with_missing_rows(eps):
-    points = sf.simulate_sphere(70_000, 3, center=40).astype(np.float32)
+    points = sf.simulate_sphere(90_000, 3, center=40).astype(np.float32)
     points[::3] = np.nan
     found = sf.fit(points, eps=eps)
     assert_proved(found, eps)

@@ -16,6 +16,7 @@ from .progress import SHOW_PASSES, progress_bar
 MAX_DIMENSION = 64
 _WEIGHT_RANGE = 1e-50, 1e50  # of the largest weight: squares of sums must stay representable
 _FAN_IN = 64  # results that wait to be merged, on each level of the tree
+_LEAST_CHUNK = 2**17  # values
 _SLOW_PASS = 2**22  # rows
 _NO_BAR = nullcontext()
 _LARGE_MAP = 2**28  # bytes
@@ -162,7 +163,14 @@ class Points:
             return _merge_tree(chunk, merge, range(0, max(self.n, 1), size))
 
     def chunk_rows(self) -> int:
-        return 4096 * min(max(self.n // 2**16, 4), 128 // self.d)
+        """Equal parts, as many as a power of two, and long enough to repay waking a thread."""
+        parts = 1 << (self.n * self.d // _LEAST_CHUNK // 2).bit_length()
+        return 4096 * min(self.n // min(parts, 32) // 4096 + 1, 128 // self.d)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether one compiled call on all the rows is quicker than passes over chunks."""
+        return self.n <= 2**15 or self.n * self.d < 2 * _LEAST_CHUNK
 
     def refuse_values(self) -> NoReturn:
         """Say why a kernel found the values unusable."""

@@ -12,7 +12,7 @@ from .._core.descent import descend
 from .._core.options import Radius, Seed, positive, radius_bounds, seed_from, whole_number
 from .._core.points import Points, add_missing, as_points, for_kernel
 from .._core.result import Fit
-from .._fitting.optimum import SINGLE_CALL, STOPS
+from .._fitting.optimum import STOPS
 from .._kernels.core.cloud import UNUSABLE
 from .._kernels.core.rng import seeded
 from .._kernels.core.sampling import draw_evenly
@@ -138,7 +138,7 @@ def inliers_of(points: Points, center: Floats, radius: float, width: float) -> _
             return first + kept, float(np.sum(gaps[kept] ** 2)), missing
         return rows, total, missing
 
-    found = points.fold(within, _join) if points.n > SINGLE_CALL else within(*points.rows(), 0)
+    found = within(*points.rows(), 0) if points.is_small else points.fold(within, _join)
     if found[-1] == UNUSABLE:
         points.refuse_values()
     return found
@@ -160,7 +160,7 @@ def _finish(
         if len(rows) <= d:
             return None
         near = Points(close if len(rows) == len(close) else close.take(rows, 0))
-    if near.n > SINGLE_CALL:
+    if not near.is_small:
         frame, start, goal, tolerance = aim_refit(report, near.n, low, high, threshold)
         _, stop = descend(near, frame, start, goal, REACH, tolerance)
         slots.report_sphere(start, stop, frame, 1.0, low, high, report)

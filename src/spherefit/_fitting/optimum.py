@@ -23,7 +23,7 @@ from .._kernels.fitting.solve import relative_thickness, report_sphere, solve
 from .._kernels.runtime.jit import Floats
 from ..errors import DegenerateError, InputError
 
-SINGLE_CALL = 2**15  # rows up to which one compiled call does everything
+_LARGEST_SAMPLE = 2**15
 _ALL_FINALISTS = 4e6  # work in a pass, up to which every contender descends on all the points
 _TAME = 2.0  # the extent of a sample without heavy tails
 _SMALLEST = 1e-100  # radius whose squared residuals still fit in a float
@@ -95,7 +95,7 @@ def _glance(points: Points, size: int, seed: int) -> Floats:
 
 def _samples(points: Points, seed: int) -> Iterator[tuple[Floats, Floats]]:
     """Ever more careful samples, as clouds with their frames. Those plainly unfit are skipped."""
-    size = int(min(max(points.n ** (2 / 3), 250 * points.d), SINGLE_CALL))
+    size = int(min(max(points.n ** (2 / 3), 250 * points.d), _LARGEST_SAMPLE))
     if points.weights is None and np.isfinite(rows := _glance(points, size, seed)).all():
         sample, frame, _ = lift_all(Points(rows))
         sample[-1] = points.n / len(rows)
@@ -158,7 +158,7 @@ def find_optimum(points: Points, squared: bool, low: float, high: float, seed: i
     """The best sphere with a radius in [low, high] that the global search finds."""
     require_enough(points, points.n)
     report = np.empty(points.d + slots.REPORT_EXTRAS)
-    if points.n <= SINGLE_CALL:
+    if points.is_small:
         solve(*points.rows(), squared, low, high, seed, report)
     else:
         _solve_in_chunks(points, squared, low, high, seed, report)

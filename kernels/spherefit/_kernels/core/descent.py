@@ -35,7 +35,7 @@ class Descent(NamedTuple):
 @scalar
 def focus_size(k: int, points: int) -> int:
     """How many points a model's focus should hold: more make a step dearer, fewer add passes."""
-    return int(k * (4.0 + 0.35 * math.sqrt(points)))
+    return int(k * (4.0 + 0.5 * math.sqrt(points)))
 
 
 @scalar
@@ -162,7 +162,7 @@ def advance(descent: Descent, sphere: Floats, goal: Goal, points: int, tolerance
                 dials[BEST_COST] = max(totals[COST] - step.gain, 0.0)
                 return CONVERGED if math.isnan(step.bend) else AT_BOUND
             elif not goal.squared:
-                dials[REACH] = step.length * (0.3 if points <= _BIG and not view.curved else 1.0)
+                dials[REACH] = step.length * (1.0 if view.curved else 0.3)
             return RUNNING
     copy(descent.anchor, sphere)
     dials[REACH], dials[CURVED], dials[_GAIN] = 0.25 * dials[_LENGTH], True, 0.0

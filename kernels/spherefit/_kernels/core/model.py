@@ -82,17 +82,13 @@ def _lever(norm: float, relative_weight: float) -> float:
     return (1.0 + norm) * max(relative_weight, 1.0)
 
 
-@leaf
-def _add_band(cloud: Floats, start: int, size: int, view: View, model: Model) -> None:
+@scalar
+def _add_band(cloud: Floats, start: int, size: int, view: View, unit: float, model: Model) -> None:
+    """Append the columns whose margin is positive. `unit` is one over their mean weight."""
     k = len(cloud) - 1
     band, scratch, totals = model.band, model.scratch, model.terms[k + 1]
-    power, ratio, margins = scratch[_POWER], scratch[_RATIO], scratch[1, :size]
+    power, ratio, margins = scratch[_POWER], scratch[_RATIO], scratch[_SPARE, :size]
     norms, weights, listed = cloud[k - 2, start:], cloud[k, start:], scratch[0].view(np.int64)
-    per_weight = size * reciprocal(dot(weights[:size], cloud[k - 1]))
-    per_focus, per_reach = reciprocal(view.focus), reciprocal(view.reach)
-    for i in range(size):
-        away = abs(power[i]) * max(_LOTS[i] * per_focus, per_reach)
-        margins[i] = _lever(norms[i], weights[i] * per_weight) - away
     count, in_focus = int(totals[BAND_SIZE]), 0
     for place in range(list_positive(margins, listed)):
         at = np.uint64(listed[place])
@@ -100,7 +96,7 @@ def _add_band(cloud: Floats, start: int, size: int, view: View, model: Model) ->
             continue
         if count == band.shape[1]:
             count, totals[THINNED] = thin(band, count, count // 2), 1.0
-        slot, room = np.uint64(count), view.focus * _lever(norms[at], weights[at] * per_weight)
+        slot, room = np.uint64(count), view.focus * _lever(norms[at], weights[at] * unit)
         for j in range(k):
             band[j, slot] = cloud[j, np.uint64(start) + at]
         band[k, slot] = 2.0 * weights[at] * max(abs(power[at]), room) / (room * (1.0 + ratio[at]))
@@ -141,32 +137,77 @@ def _add_hessian(
 
 
 @leaf
+def _add_slopes(
+    cloud: Floats,
+    start: int,
+    size: int,
+    sphere: Floats,
+    goal: Goal,
+    view: View,
+    unit: float,
+    model: Model,
+) -> None:
+    """Add the cost and the gradient, and leave each column's figures in the scratch.
+
+    The loop waits for its square root and division, so work on four rows rides along for free.
+    """
+    k, scratch, gradient = len(sphere), model.scratch, model.terms[len(sphere)]
+    power, ratio, pull, gaps = scratch[_POWER], scratch[_RATIO], scratch[_PULL], scratch[_GAP]
+    margins, weights, norms = scratch[_SPARE], cloud[k, start:], cloud[k - 2, start:]
+    a, b, c = cloud[0, start:], cloud[1, start:], cloud[2, start:]
+    fa, fb, fc, bend, offset = (
+        sphere[0],
+        sphere[1],
+        sphere[2] * (k > 4),
+        sphere[k - 2],
+        sphere[k - 1],
+    )
+    if k > 5:
+        combine(cloud, start, sphere, scratch[0, :size])
+        c, fa, fb, fc = scratch[0], 0.0, 0.0, 1.0
+    fn, offset = bend * (k <= 5), offset * (k <= 5)
+    squared, cutoff = goal.squared, goal.cutoff
+    per_focus, per_reach = reciprocal(view.focus), reciprocal(view.reach)
+    cost = sa = sb = sc = sn = total = 0.0
+    for i in range(size):
+        x, y, z, norm, weight = a[i], b[i], c[i], norms[i], weights[i]
+        value = fa * x + fb * y + fc * z + fn * norm + offset
+        relative = max(relative_distance(value, bend), 1e-8)
+        shared = 1.0 / (relative * (1.0 + relative))
+        gap = 2.0 * value * relative * shared
+        length = min(abs(gap), cutoff)
+        slope = (2.0 * length if length < cutoff else 0.0) if squared else 1.0
+        force = math.copysign(weight * slope * (1.0 + relative) * shared, gap)
+        cost += weight * (length * length if squared else length)
+        sa += force * x
+        sb += force * y
+        sc += force * z
+        sn += force * (norm - gap * gap)
+        total += force
+        away = abs(value) * max(_LOTS[i] * per_focus, per_reach)
+        margins[i] = _lever(norm, weight * unit) - away
+        power[i], ratio[i], pull[i], gaps[i] = value, relative, force, gap
+    model.terms[k + 1, COST] += cost
+    gradient[0] += sa
+    gradient[1] += sb
+    gradient[k - 2] += sn
+    gradient[k - 1] += total
+    for j in range(2, k - 2):
+        gradient[j] += sc if k == 5 else dot(pull[:size], cloud[j, start:])
+
+
+@leaf
 def collapse(
     cloud: Floats, count: int, sphere: Floats, goal: Goal, view: View, model: Model
 ) -> None:
     """Add the first `count` columns to the model."""
-    k = len(sphere)
-    bend, scratch, terms = sphere[k - 2], model.scratch, model.terms
-    power, ratio, pull, gaps = scratch[_POWER], scratch[_RATIO], scratch[_PULL], scratch[_GAP]
-    squared, cutoff = goal.squared, goal.cutoff
-    for start in range(0, count, len(power)):
-        size, weights = min(len(power), count - start), cloud[k, start:]
-        combine(cloud, start, sphere, power[:size])
-        cost = inward = 0.0
-        for i in range(size):
-            relative = max(relative_distance(power[i], bend), 1e-8)
-            shared = 1.0 / (relative * (1.0 + relative))
-            gap = 2.0 * power[i] * relative * shared
-            length = min(abs(gap), cutoff)
-            slope = (2.0 * length if length < cutoff else 0.0) if squared else 1.0
-            force = math.copysign(weights[i] * slope * (1.0 + relative) * shared, gap)
-            cost += weights[i] * (length * length if squared else length)
-            inward += force * gap * gap
-            ratio[i], pull[i], gaps[i] = relative, force, gap
-        terms[k + 1, COST] += cost
-        add_sums(cloud, start, pull[:size], terms[k])
-        terms[k, k - 2] -= inward
-        if not squared:
-            _add_band(cloud, start, size, view, model)
+    k, tile = len(sphere), model.scratch.shape[1]
+    for start in range(0, count, tile):
+        size, unit = min(tile, count - start), 0.0
+        if not goal.squared:
+            unit = size * reciprocal(dot(cloud[k, start : start + size], cloud[k - 1]))
+        _add_slopes(cloud, start, size, sphere, goal, view, unit, model)
+        if not goal.squared:
+            _add_band(cloud, start, size, view, unit, model)
         if view.curved:
-            _add_hessian(cloud, start, size, bend, goal, model)
+            _add_hessian(cloud, start, size, sphere[k - 2], goal, model)

@@ -1,23 +1,51 @@
 """Selection: by sign, and by weight, which is both the median and the exact L1 line search."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 
-from ..runtime.jit import Floats, Ints, inlined, leaf, scalar
+from ..runtime.jit import Floats, Ints, inlined, scalar
+
+_WORD = 64
 
 
-@leaf
+@intrinsic
+def _positive_bits(_: Any, values: Any, start: Any) -> Any:
+    """Bit i says whether values[start + i] > 0. The optimiser makes far slower code of a loop."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        run = ir.VectorType(ir.DoubleType(), _WORD)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), run.as_pointer())
+        positive = builder.fcmp_ordered(">", builder.load(address, align=8), run(None))
+        return builder.bitcast(positive, ir.IntType(_WORD))
+
+    return (types.int64(values, types.int64), build) if values.layout == "C" else None
+
+
+@scalar
 def list_positive(values: Floats, out: Ints) -> int:
-    """Write the places of the positive values, and return how many. Quick when they are few."""
-    found = 0
-    for start in range(0, len(values), 64):
-        run, bits = values[start : start + 64], np.int64(0)
-        for i in range(len(run)):
-            bits |= np.int64(run[i] > 0.0) << i
-        while bits:
-            out[found] = start + trailing_zeros(bits)
-            found += 1
-            bits &= bits - 1
+    """Write the places of the positive values, and return how many. Quick when they are few.
+
+    `out` is as long as `values`. Writing past the last place found spares unpredictable branches.
+    """
+    found, whole = 0, len(values) - len(values) % _WORD
+    for start in range(0, whole, _WORD):
+        bits = _positive_bits(values, start)
+        while True:
+            for _ in range(8):
+                out[np.uint64(found)] = start + trailing_zeros(bits)
+                found += bits != 0
+                bits &= bits - 1
+            if bits == 0:
+                break
+    for i in range(whole, len(values)):
+        out[np.uint64(found)] = i
+        found += values[np.uint64(i)] > 0.0
     return found
 
 
@@ -39,20 +67,15 @@ def first_crossing(items: Floats, count: int, slope: float, growth: float) -> tu
     low, high = 0, count
     while low < high:
         _swap(items, low, (low + high) >> 1)
-        pivot, left, split, earlier = items[low, 0], low + 1, high - 1, 0.0
-        while True:
-            while left <= split and items[left, 0] < pivot:
-                earlier += items[left, 1]
-                left += 1
-            while items[split, 0] > pivot:
-                split -= 1
-            if left >= split:
-                earlier += items[left, 1] if left == split else 0.0
-                break
-            _swap(items, left, split)
-            earlier += items[left, 1]
-            left += 1
-            split -= 1
+        pivot, split, earlier = items[low, 0], low + 1, 0.0
+        for i in range(low + 1, high):
+            # Every other tie counts as earlier, and nothing branches on the comparison.
+            time, gain = items[np.uint64(i), 0], items[np.uint64(i), 1]
+            before = (time < pivot) | ((time == pivot) & (i & 1 == 0))
+            _swap(items, i, split)
+            earlier += gain * before
+            split += before
+        split -= 1
         _swap(items, low, split)
         if slope + earlier + growth * pivot >= 0.0 and (split > low or growth > 0.0):
             high = split

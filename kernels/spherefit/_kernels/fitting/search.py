@@ -199,7 +199,7 @@ def start_after(sample: Floats, sphere: Floats, goal: Goal, points: int, descent
         count += 1
     spread = max(quantile(items, count, 0.5 * mass), 1e-12)
     descent.dials[REACH] = 5.0 * k * spread / math.sqrt(sample.shape[1])
-    descent.dials[FOCUS] = spread * focus_size(k, points) / points
+    descent.dials[FOCUS] = 0.4 * spread * focus_size(k, points) / points
 
 
 @scalar
