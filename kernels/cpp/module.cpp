@@ -50,7 +50,8 @@ py::tuple search(const Array& rows, Index places, Index threads) {
             }
         }
         const Leaders best = worker.get();
-        for (Index p = 0; p < places; ++p) podium.offer(&best.spheres[p * cloud.terms], best.costs[p]);
+        for (Index p = 0; p < places; ++p)
+            podium.offer(&best.spheres[p * cloud.terms], best.costs[p]);
     }
     return py::make_tuple(spheres, costs);
 }
@@ -59,7 +60,7 @@ py::tuple search(const Array& rows, Index places, Index threads) {
 
 PYBIND11_MODULE(_tuples, module) {
     module.def("search", &search, py::arg("cloud"), py::arg("places"), py::arg("threads"),
-               "The cheapest spheres through d + 1 points and their costs; inf marks an empty place.");
+               "The cheapest spheres through d + 1 points and their costs; inf marks no sphere.");
     module.attr("SEARCH_ADDRESS") = reinterpret_cast<std::uintptr_t>(&spherefit_search);
     module.attr("THROUGH_ADDRESS") = reinterpret_cast<std::uintptr_t>(&spherefit_through);
 }

@@ -23,48 +23,52 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Index kBlock = 16;         // points scored between chances to abandon a tuple
 constexpr double kDependent = 1e-13;  // relative size below which a point adds no constraint
 
+// Adds 2 * Half values into the first, as a tree: a chain would wait for each sum.
+template <Index Half>
+INLINED void fold(double* values) {
+#pragma omp simd
+    for (Index i = 0; i < Half; ++i) values[i] += values[i + Half];
+    if constexpr (Half > 1) fold<Half / 2>(values);
+}
+
 // Terms is the number of lifted coordinates, or 0 where only `terms` knows it.
 template <Index Terms>
 INLINED double block_cost(const Cloud& cloud, const double* sphere, Index begin, Index size) {
     const Index terms = Terms ? Terms : cloud.terms;
-    double power[kBlock];
-    for (Index i = 0; i < size; ++i) power[i] = sphere[terms - 1];
+    // Without the pragmas, GCC unrolls these loops into scalars and packs them again.
+    double lanes[kBlock] = {};
     for (Index j = 0; j < terms - 1; ++j) {
         const double* row = cloud.row(j) + begin;
-        for (Index i = 0; i < size; ++i) power[i] += sphere[j] * row[i];
+        const double factor = sphere[j];
+#pragma omp simd
+        for (Index i = 0; i < size; ++i) lanes[i] += factor * row[i];
     }
     const double* weight = cloud.row(terms) + begin;
-    const double bend = 4 * sphere[terms - 2];
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (Index i = 0; i < size; ++i)
-        sum += weight[i] * std::abs(power[i]) / (1 + std::sqrt(std::abs(1 + bend * power[i])));
-    return 2 * sum;
+    const double bend = 4 * sphere[terms - 2], offset = sphere[terms - 1];
+#pragma omp simd
+    for (Index i = 0; i < size; ++i) {
+        const double power = lanes[i] + offset;
+        lanes[i] = weight[i] * std::abs(power) / (1 + std::sqrt(std::abs(1 + bend * power)));
+    }
+    fold<kBlock / 2>(lanes);
+    return 2 * lanes[0];
 }
 
+// The weighted sum of distances, or some value above `limit`.
 template <Index Terms>
-INLINED double cost_in(const Cloud& cloud, const double* sphere, double limit) {
+INLINED double cost_below(const Cloud& cloud, const double* sphere, double limit) {
     double sum = 0;
     Index begin = 0;
     for (; begin + kBlock <= cloud.count; begin += kBlock) {
         sum += block_cost<Terms>(cloud, sphere, begin, kBlock);
         if (sum > limit) return sum;
     }
+    if (begin == cloud.count) return sum;
     return sum + block_cost<Terms>(cloud, sphere, begin, cloud.count - begin);
 }
 
-// The weighted sum of distances, or some value above `limit`.
-DISPATCHED double cost_below(const Cloud& cloud, const double* sphere, double limit) {
-    switch (cloud.terms) {
-        case 4: return cost_in<4>(cloud, sphere, limit);
-        case 5: return cost_in<5>(cloud, sphere, limit);
-        case 6: return cost_in<6>(cloud, sphere, limit);
-        default: return cost_in<0>(cloud, sphere, limit);
-    }
-}
-
 // Scales to |B|^2 - 4AC = 1 with A >= 0.
-bool normalise(double* sphere, Index terms) {
+INLINED bool normalise(double* sphere, Index terms) {
     double norm = -4 * sphere[terms - 2] * sphere[terms - 1];
     for (Index j = 0; j < terms - 2; ++j) norm += sphere[j] * sphere[j];
     if (!(norm > 0)) return false;
@@ -98,14 +102,16 @@ void Podium::offer(const double* sphere, double cost) {
 
 Search::Search(Cloud cloud, double low, double high, Podium podium,
                const std::atomic<bool>* cancelled)
-    : cloud_(cloud), low_(low), high_(high), podium_(podium), cancelled_(cancelled),
-      families_((cloud.terms * cloud.terms + 1) * cloud.terms), chosen_(cloud.terms - 1) {
+    : cloud_(cloud), least_bend_(0.5 / high), most_bend_(0.5 / low), podium_(podium),
+      cancelled_(cancelled), families_((cloud.terms * cloud.terms + 1) * cloud.terms),
+      chosen_(cloud.terms - 1) {
     for (Index j = 0; j < cloud.terms; ++j) family(0)[j * cloud.terms + j] = 1;
 }
 
 // One step of Gaussian elimination, shared by all the tuples that begin alike.
-bool Search::pass_through(Index depth, Index point) {
-    const Index terms = cloud_.terms, size = terms - depth;
+template <Index Terms>
+INLINED bool Search::pass_through(Index depth, Index point) {
+    const Index terms = Terms ? Terms : cloud_.terms, size = terms - depth;
     const double* from = family(depth);
     double* power = family(terms);
     Index pivot = 0;
@@ -148,7 +154,8 @@ bool Search::resize(double* sphere, double bend) const {
         length += sphere[j] * sphere[j];
     }
     const double radius = 0.5 / bend;
-    const double shift = length > 0 ? std::sqrt(std::max(0.0, radius * radius - variance) / length) : 0;
+    const double squared_height = std::max(0.0, radius * radius - variance);
+    const double shift = length > 0 ? std::sqrt(squared_height / length) : 0;
     double power = -radius * radius;
     for (Index j = 0; j < d; ++j) {
         const double center = mean(j) - shift * sphere[j];
@@ -160,18 +167,34 @@ bool Search::resize(double* sphere, double bend) const {
     return std::isfinite(power);
 }
 
-void Search::score(double* sphere) {
-    const Index terms = cloud_.terms;
-    if (!normalise(sphere, terms)) return;
-    const double bend = std::clamp(sphere[terms - 2], 0.5 / high_, 0.5 / low_);
-    if (bend != sphere[terms - 2] && !resize(sphere, bend)) return;
-    podium_.offer(sphere, cost_below(cloud_, sphere, podium_.cost_to_beat()));
+template <Index Terms>
+INLINED void Search::complete_in(Index begin, Index end) {
+    const Index terms = Terms ? Terms : cloud_.terms;
+    double* sphere = family(terms - 1);
+    for (Index point = begin; point < end; ++point) {
+        if (!pass_through<Terms>(terms - 2, point) || !normalise(sphere, terms)) continue;
+        const double bend = std::clamp(sphere[terms - 2], least_bend_, most_bend_);
+        if (bend != sphere[terms - 2] && !resize(sphere, bend)) continue;
+        const double limit = podium_.cost_to_beat();
+        const double cost = cost_below<Terms>(cloud_, sphere, limit);
+        if (cost <= limit) podium_.offer(sphere, cost);
+    }
+}
+
+// Scores each choice of a tuple's last point.
+DISPATCHED void Search::complete(Index begin, Index end) {
+    switch (cloud_.terms) {
+        case 4: return complete_in<4>(begin, end);
+        case 5: return complete_in<5>(begin, end);
+        case 6: return complete_in<6>(begin, end);
+        default: return complete_in<0>(begin, end);
+    }
 }
 
 void Search::extend(Index depth, Index begin, Index end) {
-    const Index wanted = cloud_.terms - 1 - depth;
-    if (wanted == 0) return score(family(depth));
     if (cancelled_ && cancelled_->load(std::memory_order_relaxed)) return;
+    const Index wanted = cloud_.terms - 1 - depth;
+    if (wanted == 1) return complete(begin, end);
     for (Index point = begin; point + wanted <= end; ++point)
         if (pass_through(depth, point)) extend(depth + 1, point + 1, end);
 }

@@ -1,4 +1,4 @@
-// The (d+1)-tuple search. Clouds and spheres are laid out as in _kernels/cloud.py and sphere.py.
+// The (d+1)-tuple search. Clouds and spheres are laid out as in core/cloud.py and sphere.py.
 #pragma once
 
 #include <atomic>
@@ -44,14 +44,17 @@ public:
     bool through(const Index* tuple, double* sphere);
 
 private:
+    template <Index Terms = 0>
     bool pass_through(Index depth, Index point);
     void extend(Index depth, Index begin, Index end);
     bool resize(double* sphere, double bend) const;
-    void score(double* sphere);
+    void complete(Index begin, Index end);
+    template <Index Terms>
+    void complete_in(Index begin, Index end);
     double* family(Index depth) { return families_.data() + depth * cloud_.terms * cloud_.terms; }
 
     Cloud cloud_;
-    double low_, high_;
+    double least_bend_, most_bend_;
     Podium podium_;
     const std::atomic<bool>* cancelled_;
     // family(j) is a basis, terms - j vectors, of the spheres through the j points chosen so far.
