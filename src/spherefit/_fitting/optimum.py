@@ -128,8 +128,10 @@ def _solve_in_chunks(
         report_sphere(best.spheres[place], stop, frame, extent_of(sample), low, high, report)
         center, radius = report[: points.d], report[slots.RADIUS]
         report[slots.COST], report[slots.MISSING] = measure(points, center, radius, squared)
-        # Points that the sample missed can change the answer only if they add to the cost.
-        if cost <= best.costs[0] * (1 + 8 / math.sqrt(size)) + 1e-12 * sample[-1].sum():
+        # Points that the sample missed can change the answer only if they add to the cost, and
+        # enough to pay for the others' move to a quite different sphere.
+        trifle = (0.1 * thickness) ** (1 + squared) * sample[-1].sum()
+        if cost <= max(best.costs[0] * (1 + 8 / math.sqrt(size)), trifle):
             return
 
 

@@ -34,7 +34,7 @@ WIDE_REACH = 0.3
 _VAGUE, _SHARP, _UNRIVALLED = range(3)
 _LARGE_SAMPLE = 2500
 _STARTS_PER_CORESET = 2
-_TUPLES = 30  # tried on each coreset, at least
+_TUPLES = 5  # tried on each coreset, at least, per lifted coordinate
 
 
 class Finalists(NamedTuple):
@@ -121,7 +121,7 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[int, float]:
         close += weights[i] * (gaps[i] <= 0.1 * thickness)
     # Squares give far points more say. A few points make the sum of distances rough.
     few = k * dot(weights, weights) / (mass * mass)
-    enough = 0.9 if smooth else 0.6 if few <= 1 / 15 else 2.0
+    enough = 0.6 if few <= 1 / 15 and not smooth else 0.9
     # An arc gives way to outliers by bending, and can rest at several radii on the way.
     fullness = 2.0 * sphere[k - 2] * thickness * math.sqrt(k - 2)
     margin = min(max(fullness, 0.2), 0.75) * (1.0 if smooth else 1.0 - 6.0 * few)
@@ -132,9 +132,9 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[int, float]:
 
 @scalar
 def _members(k: int) -> int:
-    """The fewest points that have _TUPLES tuples."""
+    """The fewest points that have enough tuples."""
     members, tuples = k - 1, 1
-    while tuples < _TUPLES:
+    while tuples < _TUPLES * k:
         members += 1
         tuples = tuples * members // (members - k + 1)
     return members
@@ -161,7 +161,7 @@ def _explore(
     for attempt in range(max(5, 5000 // (k * k))):
         # Every other sample is tiny, to reach optima in narrow basins.
         tiny = attempt % 2 == 1
-        size, peel = k + 2.0 if tiny else 8.0 * k, attempt > 0 and not tiny
+        size, peel = k + 2.0 if tiny else 8.0 * k - 1.0, attempt > 0 and not tiny
         coreset = quick_sample(cloud, size, peel, state)
         best_tuples(coreset, _members(k), goal.low, goal.high, spheres, costs)
         # In many dimensions a tuple is seldom clean, so the centroid goes first.
