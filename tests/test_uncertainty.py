@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -76,3 +78,11 @@ def test_a_proof_does_not_hide_that_the_radius_is_known():
     plain, proved = assess(points, radius=1)[1], assess(points, radius=1, eps=1e-3)[1]
     assert proved.radius_error == 0
     assert proved.center_error == pytest.approx(plain.center_error)
+
+
+def test_a_detection_is_judged_by_its_inliers_however_large_the_scene():
+    ball = sf.simulate_sphere(300, outliers=0)
+    scene = np.vstack([ball, np.full((10**6, 3), 9.0)])
+    [found] = sf.detect(ball)
+    in_scene = dataclasses.replace(found, n_points=len(scene))
+    assert sf.uncertainty(scene, in_scene).radius_error == sf.uncertainty(ball, found).radius_error

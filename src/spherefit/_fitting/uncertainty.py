@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from .._core.points import Points, as_points
 from .._core.result import Fit
+from .._kernels.core.rng import seeded
+from .._kernels.core.sampling import draw_evenly
 from .._kernels.runtime.jit import Floats
 from ..errors import InputError
 
@@ -58,14 +60,15 @@ def _polar(chunk: Floats, weights: Floats, fit: Fit) -> tuple[Floats, Floats, Fl
     return offsets / lengths, lengths - fit.radius, weights
 
 
-def _sample(points: Points, fit: Fit) -> tuple[Floats, Floats]:
+def _sample(points: Points, fit: Fit, share: float) -> tuple[Floats, Floats]:
     """Directions and absolute residuals of a random share of the points."""
-    share = _SAMPLE / max(fit.n_points, 1)
 
     def draw(chunk: Floats, weights: Floats, start: int) -> Floats:
+        if share < 1:
+            rows, _ = draw_evenly(len(chunk), math.ceil(share * len(chunk)), seeded(0, start))
+            chunk, weights = chunk.take(rows, axis=0), weights[rows] if len(weights) else weights
         directions, gaps, _ = _polar(chunk, weights, fit)
-        keep = np.random.default_rng(start).random(len(gaps)) < share
-        return np.vstack([directions[:, keep], np.abs(gaps[keep])])
+        return np.vstack([directions, np.abs(gaps)])
 
     sample = points.fold(draw, np.hstack)
     return sample[:-1], sample[-1]
@@ -157,8 +160,9 @@ def uncertainty(points: ArrayLike, fit: Fit, *, weights: ArrayLike | None = None
     if fit.inliers is not None:
         masses = None if checked.weights is None else checked.weights[fit.inliers]
         checked = Points(checked.array[fit.inliers], masses)
-    directions, sizes = _sample(checked, fit)
-    n = len(sizes) if fit.n_points <= _SAMPLE else round(len(sizes) * fit.n_points / _SAMPLE)
+    share = min(_SAMPLE / max(fit.n_points if fit.inliers is None else checked.n, 1), 1.0)
+    directions, sizes = _sample(checked, fit, share)
+    n = round(len(sizes) / share)
     noise = 1.4826 * float(np.median(np.sort(sizes)[d + 1 :])) if n > d + 1 else math.inf
     near = directions[:, sizes <= 3 * noise + 1e-12 * fit.radius]
     middle = near.mean(axis=1)
