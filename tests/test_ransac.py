@@ -72,3 +72,16 @@ def test_the_seed_decides():
 def test_bad_input_is_named(points, options, message):
     with pytest.raises(sf.InputError, match=message):
         sf.ransac(points, **options)
+
+
+def test_tuples_are_drawn_by_weight():
+    ball, clutter = sf.simulate_sphere(30, noise=0, outliers=0), sf.simulate_sphere(600, outliers=1)
+    weights = np.repeat([1e-4, 1, 1e-4], [300, 30, 300])
+    points = np.vstack([clutter[:300], ball, clutter[300:]])
+    assert sf.ransac(points, weights=weights, iterations=10).radius == pytest.approx(1)
+
+
+def test_one_dominant_weight_still_gives_whole_tuples():
+    points = sf.simulate_sphere(20, noise=0, outliers=0)
+    found = sf.ransac(points, weights=[1e30, *[1] * 19], iterations=1)
+    assert found.radius == pytest.approx(1)

@@ -76,7 +76,8 @@ def ransac(
     if absent or pool.weights is not None:
         cloud = np.ascontiguousarray(cloud[:, cloud[-1] > 0])
     require_enough(checked, cloud.shape[1], " (not counting NaN rows and zero weights)")
-    record, stop = _run(cloud, width / frame[-1], iterations, confidence, seed)
+    cumulative = np.empty(0) if pool.weights is None else np.cumsum(cloud[-1])
+    record, stop = _run(cloud, cumulative, width / frame[-1], iterations, confidence, seed)
     center = np.empty(checked.d)
     radius = to_center(record[:LOSS], frame, center)
     if not radius < 1e3 * frame[-1]:  # Points on a flat give no sphere, or only huge ones.
@@ -91,7 +92,7 @@ def ransac(
 
 
 def _run(
-    cloud: Floats, width: float, iterations: int, confidence: float, seed: int
+    cloud: Floats, cumulative: Floats, width: float, iterations: int, confidence: float, seed: int
 ) -> tuple[Floats, Stop]:
     """The best sphere's record, and why the search ended."""
     k, n = len(cloud) - 1, cloud.shape[1]
@@ -103,9 +104,10 @@ def _run(
         batch = max(tried // 2, 8) if adaptive else iterations
         left = math.ceil(min(iterations, needed)) - tried
         count = min(batch, left, 1 + _DISTANCES_PER_CALL // (n + 100 * k * k))
-        try_tuples(cloud, count, width, state, record)
+        try_tuples(cloud, cumulative, count, width, state, record)
         tried += count
-        clean = min((record[INLIERS] / n) ** (k - 1), 1.0 - 1e-15)
+        by_weight = 1.0 - record[LOSS] / cumulative[-1] if len(cumulative) else 1.0
+        clean = min(max(min(record[INLIERS] / n, by_weight), 0.0) ** (k - 1), 1.0 - 1e-15)
         if adaptive and clean > 0.0:
             needed = math.log1p(-confidence) / math.log1p(-clean)
     return record, "converged" if tried >= needed else "step-limit"

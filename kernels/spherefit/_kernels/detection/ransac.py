@@ -8,7 +8,7 @@ from ..core.linalg import combine, copy
 from ..core.rng import uniform
 from ..core.sphere import signed_distances
 from ..core.tuples import spheres_through
-from ..runtime.jit import Floats, State, kernel, leaf
+from ..runtime.jit import Floats, Ints, State, kernel, leaf, scalar
 from .shell import power_range
 
 LOSS, INLIERS = -2, -1  # after the sphere, in a record
@@ -39,20 +39,37 @@ def _score(cloud: Floats, first: int, sphere: Floats, threshold: float, values: 
     sphere[INLIERS] += inliers
 
 
+@scalar
+def _draw_tuple(n: int, cumulative: Floats, state: State, row: Ints) -> None:
+    """Distinct columns, by weight. A repeat is redrawn evenly, since one weight may dominate."""
+    for j in range(len(row)):
+        low, high = 0, len(cumulative) - 1
+        target = uniform(state) * cumulative[high] if high > 0 else 0.0
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if cumulative[middle] > target else (middle + 1, high)
+        row[j], redraw = low, len(cumulative) == 0
+        while True:
+            for earlier in row[:j]:
+                redraw |= earlier == row[j]
+            if not redraw:
+                break
+            row[j], redraw = int(uniform(state) * n), False
+
+
 @kernel
-def try_tuples(cloud: Floats, count: int, threshold: float, state: State, record: Floats) -> None:
+def try_tuples(
+    cloud: Floats, cumulative: Floats, count: int, threshold: float, state: State, record: Floats
+) -> None:
     """Try `count` tuples of a cloud without missing points.
 
-    `record` holds the best sphere so far, its LOSS and the number of its INLIERS.
+    `cumulative` is the running sum of its weights, or empty if they are equal. `record` holds
+    the best sphere so far, its LOSS and the number of its INLIERS.
     """
     k, n = len(cloud) - 1, cloud.shape[1]
     tuples, spheres = np.empty((count, k - 1), np.int64), np.empty((count, k))
     for row in tuples:
-        for j in range(k - 1):  # Floyd's way to draw without repeats
-            last = n - k + 1 + j
-            row[j] = int(uniform(state) * (last + 1))
-            for earlier in row[:j]:
-                row[j] = last if earlier == row[j] else row[j]
+        _draw_tuple(n, cumulative, state, row)
     spheres_through(cloud, tuples, spheres)
     scratch, trials = np.empty(_TILE), np.empty((_GROUP, k + 2))
     for start in range(0, count, _GROUP):
