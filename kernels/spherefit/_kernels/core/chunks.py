@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..runtime.jit import Floats, Ints, driver, kernel
+from ..runtime.prefetch import prefetch
 from .cloud import BLOCK, UNUSABLE, choose_frame, lift_into
 from .linalg import dot
-from .model import Goal, Model, View, collapse
+from .model import TILE, Goal, Model, View, collapse
 from .rng import seeded
 from .sampling import draw_quickly
 
@@ -50,11 +51,11 @@ def collapse_chunk(
     model: Model,
 ) -> bool:
     """Add the chunk to the model; False if it is unusable."""
-    size = 992
-    cloud = np.empty((points.shape[1] + 3, size + 8))
-    for start in range(0, len(points), size):
-        block = points[start : start + size]
-        if lift_into(block, weights[start : start + size], frame, cloud) == UNUSABLE:
+    cloud = np.empty((points.shape[1] + 3, TILE))
+    for start in range(0, len(points), TILE):
+        block = points[start : start + TILE]
+        if lift_into(block, weights[start : start + TILE], frame, cloud) == UNUSABLE:
             return False
+        prefetch(points[start + TILE : start + 2 * TILE])
         collapse(cloud, len(block), sphere, goal, view, model)
     return True

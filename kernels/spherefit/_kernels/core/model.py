@@ -17,8 +17,8 @@ from .linalg import add_gram, add_sums, combine, dot, reciprocal
 from .selection import list_positive
 from .sphere import relative_distance
 
-_TILE = 496  # rows of a power of two would all fall on the same cache sets
-_LOTS = np.arange(_TILE) * (math.sqrt(5) - 1) / 2 % 1.0
+TILE = 496  # rows of a power of two would all fall on the same cache sets
+_LOTS = np.arange(TILE) * (math.sqrt(5) - 1) / 2 % 1.0
 
 
 class Goal(NamedTuple):
@@ -51,7 +51,7 @@ _POWER, _RATIO, _SPARE, _PULL, _GAP = range(-5, 0)  # the last rows of the scrat
 @driver
 def new_model(k: int, points: int, capacity: int) -> Model:
     """An empty model for passes over at most `points` columns at a time."""
-    scratch = np.empty((k + 5, max(min(points, _TILE), k)))
+    scratch = np.empty((k + 5, max(min(points, TILE), k)))
     return Model(np.zeros((k + 2, k)), np.empty((k + 2, capacity)), scratch)
 
 
