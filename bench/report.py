@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
     @property
     def is_floor(self):
-        return "cost" in self.name or "floor" in self.name
+        return "cost" in self.name or self.name.startswith("import")
 
 
 def load(path):
@@ -46,7 +46,7 @@ def ratio(value):
 
 
 def lines(rows, single):
-    yield "| Case | spherefit | One thread | Cost passes | Peers, fastest first | Speed-up |"
+    yield "| Case | spherefit | One thread | Beside the floor | Peers, fastest first | Speed-up |"
     yield "|---|---|---|---|---|---|"
     for row, entries in rows.items():
         others = sorted((e for e in entries if not e.is_ours), key=lambda e: e.seconds)
@@ -58,7 +58,7 @@ def lines(rows, single):
                 row + ours.name.removeprefix("spherefit"),
                 described(ours),
                 "".join(alone),
-                ratio(ours.seconds / floors[0].seconds) if floors else "",
+                "".join(f"{ratio(ours.seconds / f.seconds)} × {f.name}" for f in floors),
                 "<br>".join(f"{peer.name}: {described(peer)}" for peer in peers),
                 "<br>".join(f"{ratio(g)}×" if g >= 1 else f"**{ratio(g)}×**" for g in gains),
             ]

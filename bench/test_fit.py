@@ -31,7 +31,7 @@ def excess(sets):
     def text(spheres):
         pairs = zip(sets, spheres, strict=True)
         ratios = [sf.cost(p, np.array(c), float(r)) / sf.fit(p).cost for p, (c, r) in pairs]
-        return f"cost +{np.mean(ratios) - 1:.0e}" if max(ratios) > 1 else "optimum"
+        return f"cost {np.mean(ratios) - 1:+.0e}" if max(ratios) > 1 + 1e-12 else "optimum"
 
     return text
 
@@ -92,11 +92,14 @@ def test_fit(race, n, d, name):
     race(row, name, lambda: [call() for call in calls], excess(sets), per=len(sets))
 
 
-@pytest.mark.parametrize("name", ["spherefit", *PCL_BUILDS])
+@pytest.mark.parametrize("name", ["spherefit", *PCL_BUILDS, "cost pass"])
 @pytest.mark.parametrize("d", [2, 3])
 def test_batch(race, d, name):
     sets = np.array([sf.simulate_sphere(200, d, rng=seed) for seed in range(1000)])
-    build = PCL_BUILDS.get(name)
+    row, build = f"fit_many, per set of 200, d = {d}", PCL_BUILDS.get(name)
+    if name == "cost pass":
+        race(row, name, lambda: sf.cost(sets.reshape(-1, d), np.zeros(d), 1), per=len(sets))
+        return
     peers = [pcl.Ransac(points, THRESHOLD, build=build) for points in sets] if build else []
 
     def many():
@@ -104,7 +107,7 @@ def test_batch(race, d, name):
         return zip(fits.center, fits.radius, strict=True)
 
     call = (lambda: [peer() for peer in peers]) if peers else many
-    race(f"fit_many, per set of 200, d = {d}", name, call, excess(sets), per=len(sets))
+    race(row, name, call, excess(sets), per=len(sets))
 
 
 @pytest.mark.parametrize("name", ["spherefit", "circle-fit lm", "circle-fit standardLSQ"])
@@ -142,7 +145,7 @@ def test_exhaustive(race, n, d, name):
         passes = math.comb(n, d + 1) * n / len(million)
         race(
             row,
-            "as many distances by cost",
+            "cost of every tuple",
             lambda: sf.cost(million, np.zeros(d), 1),
             per=1 / passes,
         )

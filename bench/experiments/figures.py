@@ -21,6 +21,10 @@ def _panels(rows=1, height=3.6):
     return figure, figure.subplots(rows, len(NOISES), sharex=True, sharey=True, squeeze=False)
 
 
+def _legend(figure, axes):
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+
+
 def _band(axes, x, errors, label, **style):
     low, middle, high = np.quantile(errors, [0.25, 0.5, 0.75], axis=1, method="nearest")
     (line,) = axes.loglog(x, middle, marker=".", label=label, **style)
@@ -44,7 +48,7 @@ def error_against_size(plan, folder):
             rows.append([noise, name, f"{n:,}", *map(spread, errors[::2])])
         axes.set(title=noise, xlabel="points in the sample")
     panels[0, 0].set(ylabel=ERROR)
-    panels[0, 0].legend(fontsize=8)
+    _legend(figure, panels[0, 0])
     return [
         "## Error against coreset size (Figure 2)",
         picture(figure, folder, "size", "Error falls with the size of the sample"),
@@ -83,7 +87,7 @@ def time_against_error(plan, folder):
             )
         axes.set(title=noise, xlabel=f"milliseconds, n = {n:,}")
     panels[0, 0].set(ylabel=ERROR)
-    panels[0, 0].legend(fontsize=8)
+    _legend(figure, panels[0, 0])
     return [
         "## Time against ε (Figure 3)",
         f"Milliseconds for a median error of ε, with d = 2, n = {n:,} and half the seeds.",

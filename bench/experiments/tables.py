@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def spread(values, form="{:.1g}"):
+def spread(values, form="{:.0e}"):
     """The median and the 90th percentile. A method that found nothing has an infinite error."""
     marks = np.quantile(values, [0.5, 0.9], method="higher")
     return "{} ({})".format(*(form.format(v) if np.isfinite(v) else "none" for v in marks))

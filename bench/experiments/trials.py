@@ -103,7 +103,8 @@ class Trial:
     def ransac(self, tuples):
         return sf.ransac(self.points, iterations=tuples, rng=self.seed)
 
-    def improved_ransac(self, tuples, size=200):
+    def improved_ransac(self, tuples, size=None):
+        size = size or min(200, len(self.points) // 2)
         return sf.ransac(self.points, iterations=tuples, coreset_size=size, rng=self.seed)
 
     def within(self, method, seconds):
@@ -112,9 +113,9 @@ class Trial:
         return method(max(20, int(20 + 500 * (seconds - short) / max(long - short, 1e-4))))
 
     def hough(self, pixels=400, half_side=2.5):
-        """The points drawn as a picture, with the true radius known to within a factor of two."""
+        """A picture of the points' density, with the radius known to a factor of two."""
         edges, scale = np.linspace(-half_side, half_side, pixels + 1), pixels / (2 * half_side)
         counts = np.histogram2d(self.points[:, 1], self.points[:, 0], (edges, edges))[0]
-        dots = cv2.dilate(np.uint8(255) * (counts > 0), np.ones((2, 2), np.uint8))
-        circle = hough(dots, (int(scale / 2), int(scale * 2)))
+        density = cv2.GaussianBlur(counts, (0, 0), 1)
+        circle = hough(np.uint8(255 * density / density.max()), (int(scale / 2), int(scale * 2)))
         return None if circle is None else Sphere(circle[:2] / scale - half_side, circle[2] / scale)
