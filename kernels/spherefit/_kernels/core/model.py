@@ -203,9 +203,10 @@ def collapse(
     """Add the first `count` columns to the model."""
     k, tile = len(sphere), model.scratch.shape[1]
     for start in range(0, count, tile):
-        size, unit = min(tile, count - start), 0.0
-        if not goal.squared:
-            unit = size * reciprocal(dot(cloud[k, start : start + size], cloud[k - 1]))
+        size, mass, weights = min(tile, count - start), 0.0, cloud[k, start:]
+        for i in range(0 if goal.squared else size):
+            mass += weights[i]
+        unit = size * reciprocal(mass) if mass else 0.0
         _add_slopes(cloud, start, size, sphere, goal, view, unit, model)
         if not goal.squared:
             _add_band(cloud, start, size, view, unit, model)

@@ -1,5 +1,7 @@
 """Weighted sampling."""
 
+import math
+
 import numpy as np
 
 from ..runtime.jit import Floats, Ints, State, driver, kernel
@@ -25,8 +27,11 @@ def draw(scores: Floats, rate: float, state: State) -> tuple[Ints, Floats]:
         due += share if share < 1.0 else 1.0
     capacity = min(n, int(due) + 2) if due > 0.0 else 0
     items, factors = np.empty(capacity, np.int64), np.empty(capacity)
-    count, reached, cell, i = 0, 0.0, 0.0, 0
-    target = uniform(state)
+    # Drawn ahead, because a call in the loop would keep its sums out of registers.
+    targets = np.empty(int(due) + 3 if due > 0.0 else 1)
+    for cell in range(len(targets)):
+        targets[cell] = cell + uniform(state) if cell < len(targets) - 1 else math.inf
+    count, reached, cell, i, target = 0, 0.0, 0, 0, targets[0]
     while i < n and count < capacity:
         if i + 4 <= n:
             run = rate * ((scores[i] + scores[i + 1]) + (scores[i + 2] + scores[i + 3]))
@@ -43,8 +48,8 @@ def draw(scores: Floats, rate: float, state: State) -> tuple[Ints, Floats]:
                 reached += share
                 while reached > target:
                     factor += 1.0 / share
-                    cell += 1.0
-                    target = cell + uniform(state)
+                    cell += 1
+                    target = targets[cell]
             if factor > 0.0 and count < capacity:
                 items[count], factors[count] = item, factor
                 count += 1
