@@ -62,6 +62,38 @@ def test_shapeless_clouds_too_large_to_search_whole_are_near_the_proved_optimum(
     assert sf.fit(points, radius=radius).cost <= 1.002 * bound
 
 
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    ("objective", "n", "far", "count"),
+    [("median", 2000, 5e4, 3), ("least-squares", 2000, 200, 1), ("least-squares", 140_000, 2e3, 1)],
+)
+def test_a_few_far_points_that_carry_the_cost(objective, n, far, count, seed):
+    points = sf.simulate_sphere(n, 2, noise=1e-3, outliers=0, rng=seed)
+    points[:count] = far * np.random.default_rng(seed).normal(size=(count, 2))
+    proved = sf.fit(points, objective=objective, eps=1e-2, time_limit=0.1)
+    assert sf.fit(points, objective=objective).cost <= 1.001 * proved.cost
+
+
+def test_a_far_point_that_a_glance_catches_counts_once():
+    points = sf.simulate_sphere(140_000, 2, outliers=0)
+    points[:2] = [[90, 0], [-90, 5]]
+    radii = [sf.fit(points, objective="least-squares", rng=seed).radius for seed in range(100)]
+    assert max(radii) < 1.01
+
+
+@pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize("n", [500, 5000])
+def test_two_overlapping_spheres_of_nearly_equal_support(n, d):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        points = sf.simulate_sphere(n, d, noise=1e-3, outliers=0, rng=rng)
+        center, radius = 0.3 * rng.normal(size=d), rng.uniform(1.2, 1.5)
+        second = points[: int(n * rng.uniform(0.4, 0.47))]
+        second[:] = center + radius * second
+        either = min(sf.cost(points, np.zeros(d), 1), sf.cost(points, center, radius))
+        assert sf.fit(points).cost <= 1.01 * either
+
+
 def test_chunks_and_one_call_agree(monkeypatch):
     points = sf.simulate_sphere(30_000, 2, arc=150, outliers=0.02)
     whole = sf.fit(points)

@@ -16,7 +16,7 @@ from .._kernels.core.chunks import survey
 from .._kernels.core.cloud import UNUSABLE, choose_frame, extent_of, lift
 from .._kernels.core.model import Goal
 from .._kernels.core.rng import seeded
-from .._kernels.core.sampling import draw_evenly, is_thin
+from .._kernels.core.sampling import FAR, draw_evenly, is_thin
 from .._kernels.fitting import solve as slots
 from .._kernels.fitting.search import WIDE_REACH, is_contender, search
 from .._kernels.fitting.solve import relative_thickness, report_sphere, solve
@@ -25,7 +25,6 @@ from ..errors import DegenerateError, InputError
 
 _LARGEST_SAMPLE = 2**15
 _ALL_FINALISTS = 4e6  # work in a pass, up to which every contender descends on all the points
-_TAME = 2.0  # the extent of a sample without heavy tails
 _SMALLEST = 1e-100  # radius whose squared residuals still fit in a float
 
 STOPS: dict[int, Stop] = {
@@ -99,7 +98,7 @@ def _samples(points: Points, seed: int) -> Iterator[tuple[Floats, Floats]]:
     if points.weights is None and np.isfinite(rows := _glance(points, size, seed)).all():
         sample, frame, _ = lift_all(Points(rows))
         sample[-1] = points.n / len(rows)
-        if extent_of(sample) < _TAME and not is_thin(sample):
+        if sample[points.d].max() <= FAR * (points.d + 2) and not is_thin(sample):
             yield sample, frame
     for peel in False, True:
         found = take_survey(points, size, seed, peel)

@@ -11,7 +11,7 @@ from .peeling import importance
 from .plane import thickness_of
 from .rng import uniform
 
-_FAR = 10.0  # squared norm in the frame, per lifted coordinate
+FAR = 10.0  # squared norm in the frame, per lifted coordinate
 
 
 @kernel
@@ -79,7 +79,7 @@ def draw_quickly(
     k = len(cloud) - 1
     norms, weights, unusual = cloud[k - 2], cloud[k], 0
     for i in range(count):
-        unusual += (norms[i] > _FAR * k) | (weights[i] != weights[0])
+        unusual += (norms[i] > FAR * k) | (weights[i] != weights[0])
     if unusual == 0 and not peel:
         return draw_evenly(count, min(count, int(size) + 1), state)
     scores = importance(cloud, count)

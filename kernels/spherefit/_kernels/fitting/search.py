@@ -23,7 +23,7 @@ from ..core.linalg import cholesky, copy, dot, solve
 from ..core.model import Goal
 from ..core.peeling import gram_matrix
 from ..core.plane import thickness_of
-from ..core.sampling import is_thin, quick_sample
+from ..core.sampling import FAR, is_thin, quick_sample
 from ..core.selection import quantile
 from ..core.sphere import normalise, signed_distances
 from ..core.tuples import best_tuples
@@ -33,6 +33,7 @@ FINALISTS = 6
 WIDE_REACH = 0.3
 _VAGUE, _SHARP, _UNRIVALLED = range(3)
 _LARGE_SAMPLE = 2500
+_MAJORITY = 0.72  # of the weight; two overlapping spheres can each have two thirds close by
 _STARTS_PER_CORESET = 2
 _TUPLES = 5  # tried on each coreset, at least, per lifted coordinate
 
@@ -105,12 +106,15 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[int, float]:
     than the present cost.
     """
     k, n = len(sphere), cloud.shape[1]
-    weights, gaps, near = cloud[k], np.empty(n), np.empty(n)
+    weights, norms, gaps, near = cloud[k], cloud[k - 2], np.empty(n), np.empty(n)
     signed_distances(cloud, 0, sphere, gaps)
-    mass, cost = dot(weights, cloud[k - 1]), 0.0
+    mass, cost, squares = dot(weights, cloud[k - 1]), 0.0, 0.0
     for i in range(n):
         gaps[i] = abs(gaps[i])
         cost += weights[i] * gaps[i]
+        squares += weights[i] * gaps[i] * gaps[i]
+        # A few far points on the sphere would pass for the thickness of all.
+        gaps[i] += 1e100 * (norms[i] > FAR * k)
     width = 1.5 * cost / mass + 1e-12
     for _ in range(2):
         for i in range(n):
@@ -121,13 +125,16 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[int, float]:
         close += weights[i] * (gaps[i] <= 0.1 * thickness)
     # Squares give far points more say. A few points make the sum of distances rough.
     few = k * dot(weights, weights) / (mass * mass)
-    enough = 0.6 if few <= 1 / 15 and not smooth else 0.9
+    enough = _MAJORITY if few <= 1 / 15 and not smooth else 0.9
     # An arc gives way to outliers by bending, and can rest at several radii on the way.
     fullness = 2.0 * sphere[k - 2] * thickness * math.sqrt(k - 2)
     margin = min(max(fullness, 0.2), 0.75) * (1.0 if smooth else 1.0 - 6.0 * few)
-    if close >= enough * mass and cost <= margin * thickness * close:
+    price = margin * thickness * close
+    if close >= enough * mass and (squares <= price * thickness if smooth else cost <= price):
         return _UNRIVALLED, thickness
-    return _SHARP if close >= 0.4 * mass else _VAGUE, thickness
+    # If the rest are many and not far off, they may be a second sphere, whose basin a sample hides.
+    crowded = close < _MAJORITY * mass and cost < 0.33 * thickness * mass
+    return _SHARP if close >= 0.4 * mass and not crowded else _VAGUE, thickness
 
 
 @scalar
