@@ -288,3 +288,11 @@ def test_command(tmp_path, monkeypatch, capfd):
     assert "floor.npy: no sphere found" in err
     assert main(["detect", "two.npy", "--plot", "two.png"]) == 0
     assert (tmp_path / "two.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wall_rounded_to_centimetres_holds_no_sphere(seed, dtype):
+    rng = np.random.default_rng(seed)
+    wall = np.c_[rng.uniform(0, 5, (100_000, 2)), 0.005 * rng.normal(size=100_000)]
+    assert sf.detect(wall.round(2).astype(dtype)) == []

@@ -19,15 +19,27 @@ _BLOCK = 1024
 
 
 @scalar
-def _rounding(points: Floats, frame: Floats) -> float:
-    """The least threshold. Whole numbers, such as pixels, meet a sphere exactly by accident."""
-    whole, size = True, 0.0
+def _is_rounded_to(points: Floats, per_unit: float) -> bool:
     for i in range(0, len(points), 1 + len(points) // 256):
         for value in points[i]:
-            whole &= not value - np.floor(value) > 0.0
+            steps = value * per_unit
+            # Single precision, and a scale and offset, each leave a little error.
+            if abs(steps - np.rint(steps)) > min(1e-6 + 2e-7 * abs(steps), 0.02):
+                return False
+    return True
+
+
+@scalar
+def _rounding(points: Floats, frame: Floats) -> float:
+    """The least threshold. Rounded numbers, such as pixels, meet a sphere exactly by accident."""
+    size, per_unit = 0.0, 1.0
     for value in frame:
         size = max(size, abs(value))
-    return max(2e-15 * size, 0.5 if whole else 0.0)
+    while per_unit * frame[-1] < 1e7:
+        if per_unit * frame[-1] >= 1.0 and _is_rounded_to(points, per_unit):
+            return max(2e-15 * size, 0.5 / per_unit)
+        per_unit *= 10.0
+    return 2e-15 * size
 
 
 @kernel
