@@ -279,3 +279,16 @@ def test_the_figures_belong_to_the_returned_circle(radius):
 def test_bad_input_is_named(image, options, message):
     with pytest.raises(sf.InputError, match=message):
         sf.detect_in_image(image, **options)
+
+
+@pytest.mark.parametrize("told", [False, True])
+@pytest.mark.parametrize(("radius", "gap"), [(20, 1), (8, 4), (10, 4)])
+def test_closely_packed_discs(radius, gap, told):
+    pitch, margin = 2 * radius + gap, radius + 5.3
+    rows = enumerate(np.arange(margin, 300 - margin, pitch * 0.75**0.5))
+    centers = [(a, b) for j, b in rows for a in np.arange(margin + j % 2 * pitch / 2, 375, pitch)]
+    y, x = np.ogrid[:300, :400]
+    ink = sum(np.clip(radius + 0.5 - np.hypot(x - a, y - b), 0, 1) for a, b in centers)
+    image = 220 - 180 * ink + np.random.default_rng(0).normal(0, 2, ink.shape)
+    found = sf.detect_in_image(image.round().astype(np.uint8), radius=radius if told else None)
+    assert [fit.radius for fit in found] == pytest.approx([radius] * len(centers), abs=0.4)

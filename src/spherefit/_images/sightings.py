@@ -153,11 +153,15 @@ def _is_washer(levels: list[Level], edges: Floats, ring: Ring) -> bool:
     return sum(margin > 0.0 for margin in margins) >= 2 or any(margin > 0.3 for margin in margins)
 
 
-def _is_one_band(ring: Ring, circles: Floats, astray: Floats) -> bool:
-    """False for a row of discs that happens to curve."""
+def _is_one_band(ring: Ring, circles: Floats, outside: Floats) -> bool:
+    """False for a row of discs that happens to curve, and for the ground between packed discs.
+
+    `outside` is how far each circle's centre lies beyond the ring.
+    """
     radii, radius = circles[:, RADIUS], ring.circle[RADIUS]
-    beads = radii[(astray < radii) & (radii < 0.7 * radius)]
-    return bool(beads.sum() < 0.3 * math.pi * radius * ring.coverage)
+    beads = radii[(np.abs(outside) < radii) & (radii < 0.7 * radius)]
+    walls = np.count_nonzero((np.abs(outside - radii) < ring.width) & (radii > 0.5 * radius))
+    return bool(beads.sum() < 0.3 * math.pi * radius * ring.coverage and walls < 3)
 
 
 def _take_rings(
@@ -180,13 +184,13 @@ def _take_rings(
         ring = fit_ring(levels, guess, width) if is_new(guess) else None
         if ring is None or not is_new(ring.circle):
             continue
-        astray = np.abs(np.hypot(*(circles[:, :2] - ring.circle[:2]).T) - ring.circle[RADIUS])
-        if place >= len(pairs) and not (ring.stands_out and _is_one_band(ring, circles, astray)):
+        outside = np.hypot(*(circles[:, :2] - ring.circle[:2]).T) - ring.circle[RADIUS]
+        if place >= len(pairs) and not (ring.stands_out and _is_one_band(ring, circles, outside)):
             continue
         tried = np.vstack([tried, [*ring.circle, 0.6 * ring.width]])
         along = _separation(circles, ring.circle) < 1.2 * (ring.width + edges[:, STEP])
         if not _is_washer(levels, edges[along], ring):
             rings.append(ring)
-            sparks = (astray < 2.0 * ring.width) & (circles[:, RADIUS] < 0.3 * ring.width)
+            sparks = (np.abs(outside) < 2.0 * ring.width) & (circles[:, RADIUS] < 0.3 * ring.width)
             kept &= ~along & ~sparks
     return edges[kept], rings

@@ -166,12 +166,14 @@ def _starts(outline: Outline, low: float) -> tuple[int, float]:
     A large circle has so many points that a few starts suffice. Amid dense texture, a large faint
     one is left to the coarser levels, which smooth the texture away.
     """
-    n, weakest, total = len(outline.points), 1.3 * outline.least, 0.0
+    n, weakest, total, strongest = len(outline.points), 1.3 * outline.least, 0.0, 0.0
     if n < 5000:
         return 1, weakest
     for i in range(n if low > 8.0 and n > 0.05 * outline.lookup.size else 0):
         total += outline.points[i, STRENGTH]
-    return max(int(low / 2.0), 1), max(weakest, 1.5 * total / n)
+        strongest = max(strongest, outline.points[i, STRENGTH])
+    # In a crowd of discs, every edge is about as strong as the mean.
+    return max(int(low / 2.0), 1), max(weakest, min(1.5 * total / n, 0.5 * strongest))
 
 
 @kernel
