@@ -221,3 +221,30 @@ def test_a_table_format_that_is_not_written_is_refused_before_the_work(run):
     code, out, err = run("fit ring.csv -o results.xlsx")
     assert (code, out) == (2, "")
     assert "tables are .csv" in err
+
+
+def test_a_fourth_column_of_an_array_is_mentioned(run):
+    np.save("four.npy", sf.simulate_sphere(100, 4))
+    assert "4 dimensions" in run("fit four.npy")[2]
+    assert run("fit four.npy --columns all")[2] == ""
+
+
+@pytest.mark.parametrize("hoop", [True, False])
+def test_a_ring_in_space_gets_a_pointer_and_a_cap_none(run, hoop):
+    ring = sf.simulate_sphere(300, 2, noise=0.002, outliers=0)
+    ring = np.c_[ring, np.random.default_rng(0).normal(0, 0.002, 300)]
+    np.save("p.npy", ring if hoop else sf.simulate_sphere(300, arc=20, noise=1e-4, outliers=0))
+    assert ("--circle-3d" in run("fit p.npy")[1]) == hoop
+
+
+def test_a_picture_names_its_axes_as_the_file_does(run):
+    np.savetxt("xz.csv", RING, delimiter=",", header="x [mm],z [$^$]", comments="")
+    assert run("fit xz.csv --plot p.svg")[0] == 0
+    assert "z [$^$]" in Path("p.svg").read_text("utf-8")
+
+
+def test_a_stream_of_frames_without_units_is_refused():
+    frames = "\n".join([",".join(["0.5"] * 20)] * 6)
+    done = subprocess.run([*COMMAND, "track", "-"], input=frames, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "--pitch or --scale" in done.stderr

@@ -287,7 +287,7 @@ def test_a_pts_file_may_hold_several_scans():
 
 
 def test_polar_columns_are_not_taken_for_x_and_y():
-    with pytest.raises(InputError, match="an angle and a radius"):
+    with pytest.raises(InputError, match="is an angle"):
         read_points(io.BytesIO(b"Angle (deg),R (mm)\n0,5.01\n90,5.02\n180,4.99\n270,5.0\n"))
 
 

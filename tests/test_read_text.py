@@ -278,3 +278,28 @@ def test_any_damage_gives_points_or_an_input_error():
         except InputError:
             outcomes.add("refused")
     assert outcomes == {2, "refused"}
+
+
+@pytest.mark.parametrize("label", ["Min", "MAX", "Centre", "Std. dev.", "Mittelwert"])
+def test_a_summary_is_no_point(label):
+    text, summary = table(before="P{i},", header="Point,x,y,z\n"), f"{label},1.5,2.5,3.5"
+    np.testing.assert_array_equal(read(f"{text}\n{summary}\n").points, POINTS)
+    with pytest.raises(InputError, match=r"line 30: .* may be no point"):
+        read(with_line(text, 30, summary))
+
+
+def test_points_that_may_mark_thousands_are_asked_about():
+    text = "x;y\n1.500;2.000\n1.000;2.500\n500;2.000\n1.000;1.500\n"
+    with pytest.raises(InputError, match="--decimal"):
+        read(text)
+    assert read(text, decimal=",").points[0].tolist() == [1500, 2000]
+    assert read("x;y\n5;0\n3.536;3.536\n0;5\n-5;0\n").points[1, 0] == 3.536
+
+
+def test_h_is_the_height():
+    assert read(table(header="X,Y,H\n")).columns == ("X", "Y", "H")
+
+
+def test_an_empty_coordinate_is_named():
+    with pytest.raises(InputError, match="column z is empty"):
+        read(table(header="x,y,z\n", after=",", points=POINTS[:, :2]))

@@ -20,6 +20,7 @@ _EXAMPLES = """
     spherefit fit scan.ply --radius 0.05 --residuals residuals.csv --plot fit.png
 """
 _FAR = "most points lie far from this sphere; to find a ball among other things: spherefit detect"
+_RING = "the points lie along one circle, which many spheres share; to fit that: --circle-3d"
 
 
 def register(commands: options.Commands) -> None:
@@ -93,12 +94,15 @@ def _fit(cloud: "Points", args: argparse.Namespace) -> tuple["sf.Fit", report.Ro
     return found, report.fields(found, **more)
 
 
-def _draw(cloud: "Points", found: "sf.Fit", args: argparse.Namespace) -> None:
-    from .. import plot
+def _note(cloud: "Points", found: "sf.Fit", args: argparse.Namespace) -> str | None:
+    """A pointer to the tool that suits these points better, if one does."""
+    from . import residuals
 
-    for path, draw in ((args.polar, plot.plot_roundness), (args.plot, plot.plot_fit)):
-        if path:
-            plot.save_figure(draw(cloud.points, found), path)
+    if args.circle_3d or found.objective == "thinnest":
+        return None
+    if residuals.is_ring_in_space(cloud):
+        return _RING
+    return _FAR if residuals.most_lie_far(cloud, found) else None
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -119,10 +123,13 @@ def _run(args: argparse.Namespace) -> int:
             table = residuals.residual_table(cloud, found, row["threshold"])
             row["n_inliers"] = int(table["inlier"].sum())
             tables.append((report.display_name(file), table))
-        if args.plot or args.polar:
-            _draw(cloud, found, args)
-        astray = found.objective != "thinnest" and residuals.most_lie_far(cloud, found)
-        return [row | {"note": _FAR if astray else None}]
+        if args.polar:
+            from .. import plot
+
+            plot.save_figure(plot.plot_roundness(cloud.points, found), args.polar)
+        if args.plot:
+            options.draw_fit(cloud, found, args.plot)
+        return [row | {"note": _note(cloud, found, args)}]
 
     code = report.report_files(args, analyse)
     if tables:

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from .._core.extras import require
-from .status import UsageError
+from .status import UsageError, say
 
 if TYPE_CHECKING:
+    from .._core.result import Fit
     from ..io import Points
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -79,7 +80,7 @@ def load_points(file: str, args: argparse.Namespace) -> "Points":
     """Read one of ``args.files`` as the options of `add_point_files` ask."""
     from ..io import read_points
 
-    return read_points(
+    cloud = read_points(
         file,
         columns=args.columns,
         weights=getattr(args, "weights", "none"),
@@ -87,6 +88,20 @@ def load_points(file: str, args: argparse.Namespace) -> "Points":
         decimal=args.decimal,
         progress=True,
     )
+    if args.columns is None and len(cloud.columns) > 3 and cloud.columns[0].isdecimal():
+        say(f"{file}: taking {len(cloud.columns)} dimensions; for x, y, z give --columns 1-3")
+    return cloud
+
+
+def draw_fit(cloud: "Points", found: "Fit | list[Fit]", path: str) -> None:
+    """Save `plot_fit`'s picture, with the file's headers on its axes."""
+    from .. import plot
+
+    figure = plot.plot_fit(cloud.points, found)
+    for axis, header in zip("xyz", cloud.columns, strict=False):
+        if not header.isdecimal():
+            getattr(figure.axes[0], f"set_{axis}label")(header, parse_math=False)
+    plot.save_figure(figure, path)
 
 
 def add_radius(parser: argparse.ArgumentParser) -> None:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import spherefit as sf
+
 from .._core.result import Fit
 from ..io import Points
 from ..io._spool import in_batches, spool
@@ -50,6 +52,19 @@ def most_lie_far(cloud: Points, fit: Fit) -> bool:
     nearness[residuals[:, None] == residuals] = -2  # Not itself, nor a copy.
     noise = _median(np.abs(residuals - residuals[nearness.argmax(axis=1)]), weights)
     return typical > 1.5 * noise
+
+
+def is_ring_in_space(cloud: Points) -> bool:
+    """Whether three-dimensional points follow a circle, rather than cover a cap."""
+    points, _ = _sample(cloud, 600)
+    if len(points) < 20 or points.shape[1] != 3:
+        return False
+    offsets = points - points.mean(axis=0)
+    _, spreads, axes = np.linalg.svd(offsets, full_matrices=False)
+    if not spreads[2] < 0.1 * spreads[1]:
+        return False
+    flat = offsets @ axes[:2].T
+    return bool(sf.fit(flat).cost < 0.1 * np.abs(flat[:, 1]).sum())
 
 
 def inlier_threshold(cloud: Points, fit: Fit) -> float:

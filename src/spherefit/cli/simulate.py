@@ -9,7 +9,7 @@ from .status import UsageError
 _EXAMPLES = """
     spherefit simulate sphere | spherefit fit -
     spherefit simulate sphere -n 1e6 --center 1 2 3 --radius 5 -o ball.npy
-    spherefit simulate sphere -d 2 --arc 60 --noise 0.002 -o arc.csv
+    spherefit simulate sphere -d 2 --arc 60 --noise 0.002 --outliers 0 -o arc.csv
 """
 
 

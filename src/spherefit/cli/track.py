@@ -23,6 +23,10 @@ _NOT_FOUND = (
     "no ball found; check --radius (half the diameter), and that depths times --scale are in the "
     "units of x (--scale auto calibrates it)"
 )
+_UNSCALED = (
+    "x is only the beam's number, and a stream cannot be calibrated: give --pitch or --scale "
+    "(tracking a saved recording reports its scale)"
+)
 _IN_BEAMS = "x is the beam's number, so lengths and --radius are in beams; --pitch gives their unit"
 
 
@@ -50,8 +54,8 @@ def register(commands: options.Commands) -> None:
     options.add_seed(parser)
     sensor = parser.add_argument_group("the sensor")
     add, either = sensor.add_argument, argparse.BooleanOptionalAction
-    add("--pitch", type=options.positive, metavar="DX", help="beam spacing, if the file has no x")
-    add("--rate", type=options.positive, metavar="HZ", help="frame rate, if it has no times")
+    add("--pitch", type=options.positive, metavar="DX", help="beam spacing, in place of any x")
+    add("--rate", type=options.positive, metavar="HZ", help="frame rate, in place of any times")
     add(
         "--scale",
         type=_scale,
@@ -225,7 +229,7 @@ def _answer_lines(args: argparse.Namespace) -> "tuple[Trajectory, BaseException 
                 x = frame.x
                 positions = _positions(x, len(frame.depths), args)
                 if args.scale is None and _in_beams(positions, args):
-                    status.say("without --pitch or --scale, depths are taken to be in beams")
+                    raise status.UsageError(_UNSCALED)
                 tracker = _tracker(positions, args.scale or 1.0, args)
                 if not args.json:
                     print(",".join(("frame", *Sighting._fields)))

@@ -105,6 +105,16 @@ def decimal_mark(numbers: Iterable[str], separator: str) -> tuple[str, bool]:
     raise InputError(_either_message(unsure[","]))
 
 
+def check_points_are_decimal(column: Iterable[str]) -> None:
+    """Refuse a column such as 1.500, 2.000, 567, whose points more likely mark thousands."""
+    cells = [_tidy(cell) for cell in column]
+    dotted = [cell for cell in cells if "." in cell]
+    if dotted and all(map(_EITHER.fullmatch, dotted)):
+        least = 10 * max(abs(float(cell)) for cell in dotted)
+        if any(re.fullmatch(r"-?\d{2,3}", cell) and abs(int(cell)) > least for cell in cells):
+            raise InputError(_either_message(dotted[0]))
+
+
 def _either_message(cell: str) -> str:
     whole, fraction = re.sub("[.,]", "", cell), cell.replace(",", ".")
     return f"{cell!r} could be {fraction} or {whole}: give the decimal mark with --decimal"

@@ -20,10 +20,10 @@ _NO_POSITION = re.compile(r"(n|normal|s|sd|std|sigma|err|error)[\W_]*")
 _ALIASES = {
     "x": r"east(ing)?|rechts(wert)?|ost(wert)?",
     "y": r"north(ing)?|hoch(wert)?|nord(wert)?",
-    "z": r"(.*[\W_])?(height|elev(ation)?)\.?|alt(itude)?|depth|h(ö|oe|\ufffd)he",
+    "z": r"(.*[\W_])?(height|elev(ation)?)\.?|alt(itude)?|depth|h((ö|oe|\ufffd)he)?",
 }
-_SURVEYORS = {"x": "|e", "y": "|n", "z": "|h|ht|el|rl|level"}
-_POLAR = re.compile(r"(angle|theta|phi|deg(rees)?|winkel) (r|rho|radius|range|distance)")
+_SURVEYORS = {"x": "|e", "y": "|n", "z": "|ht|el|rl|level"}
+_ANGLE = re.compile(r"angle|theta|phi|deg(rees)?|azimuth|winkel")
 _OTHER = re.compile(
     r"(.*[\W_])?(id|index|idx|no|nr|num|number|label|class|classification|intensity|reflectance"
     r"|time|timestamp|frame|quality|confidence|residual|inlier|red|green|blue|rgba?|temp"
@@ -41,8 +41,8 @@ def name_and_unit(header: str) -> tuple[str, str]:
     return header[: match.start()], re.sub("[µμ\ufffd]", "u", match[1] or match[2] or "")
 
 
-def refuse(sheet: Sheet, problem: str) -> NoReturn:
-    """Raise an error that lists the columns and says how to choose among them."""
+def refuse(sheet: Sheet, problem: str, suspect: int | None = None) -> NoReturn:
+    """Raise an error that lists the columns and suggests a choice without the `suspect`."""
     lines = []
     for i, header in enumerate(sheet.headers[:20]):
         values = sheet.sample[:, i]
@@ -50,8 +50,9 @@ def refuse(sheet: Sheet, problem: str) -> NoReturn:
         shown = f"{shown}, ..." if shown else "" if i in sheet.numeric else "text"
         lines.append(f"  {i + 1:>2}  {header + '  ' if header else ''}{shown}".rstrip())
     lines += ["  ..."] * (len(sheet.headers) > 20)
-    likely = [i for i in sheet.numeric if np.any(np.modf(sheet.sample[:, i])[0] ** 2 > 0)]
-    likely = likely if likely[1:] else sheet.numeric
+    others = [i for i in sheet.numeric if i != suspect and _filled(sheet, i)]
+    likely = [i for i in others if np.any(np.modf(sheet.sample[:, i])[0] ** 2 > 0)]
+    likely = likely if likely[1:] else others
     example = ",".join(str(i + 1) for i in likely[:3]) if likely[1:] else "1,2"
     raise InputError(
         "\n".join([f"{problem}. The columns are:", *lines])
@@ -153,9 +154,13 @@ def candidates(sheet: Sheet, free: list[int], suffix: str) -> list[int]:
         free = kept
     if len(free) < 2:
         refuse(sheet, "a point needs at least two coordinates")
-    names = [name_and_unit(sheet.headers[i])[0] for i in free]
-    if any(_POLAR.fullmatch(" ".join(order)) for order in (names, names[::-1])):
-        raise InputError("the columns are an angle and a radius: convert them to x and y")
+    for i in free:
+        name, unit = name_and_unit(sheet.headers[i])
+        if _ANGLE.fullmatch(name) or unit in ("deg", "degrees", "°", "rad"):
+            problem = f"column {sheet.label(i)} is an angle: convert the rows to x and y"
+            if len(free) == 2:
+                raise InputError(problem)
+            refuse(sheet, problem, i)
     if len(free) > 3 and suffix in (".xyz", ".pts", ".xyzn", ".xyzrgb", ".asc"):
         # These formats put x, y, z first, though some writers number the points.
         free = free[1:4] if _is_index(sheet.sample[:, free[0]]) else free[:3]
@@ -187,7 +192,8 @@ def by_content(sheet: Sheet, picks: list[int], sample: NDArray[np.float64]) -> l
             if whole and (odd_one or (many and len(varied) >= 2 and i not in varied)):
                 refuse(sheet, f"column {sheet.label(picks[i])} looks like a label or an intensity")
         if many and _is_clock(columns[keep[0]][:200]):
-            refuse(sheet, f"column {sheet.label(picks[keep[0]])} looks like a time")
+            first = picks[keep[0]]
+            refuse(sheet, f"column {sheet.label(first)} looks like a time", first)
     if len(keep) > 3 and not sheet.is_array:
         refuse(sheet, "it is unclear which columns are the coordinates")
     return keep

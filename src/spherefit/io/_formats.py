@@ -59,8 +59,10 @@ def sheet_of(
             raise InputError(f"this is no {os.path.splitext(name)[1]} file, or it is corrupt")
         if name.lower().endswith(_UNREAD_SUFFIXES):
             raise InputError("spherefit does not read this format: export the points as PLY or CSV")
-        if name.lower().endswith(_PICTURE_SUFFIXES):
-            raise InputError("this is a picture: to find circles in it, use spherefit detect")
+        if name.lower().endswith(_PICTURE_SUFFIXES) or head.startswith((b"\x89PNG", b"\xff\xd8")):
+            raise InputError(
+                "this is a picture: to find circles in it, use spherefit detect --image"
+            )
         if _gocator.is_export(head):
             yield _gocator.read_cloud(stream)
             return

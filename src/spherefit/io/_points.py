@@ -85,6 +85,9 @@ def read_points(
             _columns.refuse(table, "the weights cannot be a coordinate too")
         values = table.read(picks + weight)
         points = values[:, : len(picks)]
+        for i, column in zip(picks, points.T, strict=True):
+            if np.isnan(column[:1]).any() and np.isnan(column).all() and not table.is_array:
+                _columns.refuse(table, f"column {table.label(i)} is empty", i)
         if not named:  # A label may be constant over the rows that were sampled first.
             keep = _columns.by_content(table, picks, spread(points))
             points, picks = take_columns(points, keep), [picks[i] for i in keep]

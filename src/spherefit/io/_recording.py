@@ -143,6 +143,8 @@ def iter_frames(
         if _gocator.is_export(stream.peek(64)[:64]):
             yield from (Frame(*profile) for profile in _gocator.read_profiles(stream))
             return
+        if stream.peek(6).startswith((b"PK\x03\x04", b"\x93NUMPY")):
+            raise InputError("only text is read frame by frame: name this file instead")
         with as_text(stream) as text:
             lines = (line.rstrip("\n") for line in text)
             top = _up_to_a_frame(lines)

@@ -16,6 +16,12 @@ from ._stream import split_lines
 Floats = NDArray[np.float64]
 
 _SUMMARY = re.compile(r"\W*((grand|sub)? ?total|sum|mean|average|avg|median|std(ev)?)\W*", re.I)
+# These could also name a point, so they are passed over only below the last one.
+_CLOSING = re.compile(
+    r"\W*(summe|mittel(wert|punkt)|count|range|(min|max)(imum)?|cent(er|re|roid)|variance|rms"
+    r"|st(an)?d(ard)?\W*dev(iation)?)\W*",
+    re.I,
+)
 _RULE = re.compile(r"\s*([-=_*]{3,}[\s|+,;]*)+|\x1a")
 
 
@@ -48,7 +54,12 @@ class RowParser:
         cells = split(line.partition(" #")[0] if "# " in line else line, layout.separator)
         if not "".join(cells).strip() and not (self.keep_empty and len(cells) >= layout.needed):
             return None
-        if _SUMMARY.fullmatch(next(filter(str.strip, cells), "")):
+        label = next(filter(str.strip, cells), "")
+        if _CLOSING.fullmatch(label):
+            unclear = f"line {self.line}: {label!r} may be no point: rename or delete that row"
+            self.remark = self.remark or unclear
+            return None
+        if _SUMMARY.fullmatch(label):
             return None
         try:
             row = self._values(cells)
