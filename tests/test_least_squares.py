@@ -119,3 +119,13 @@ def test_an_exact_circle_in_space(objective, n):
 def test_bad_circles_in_space(points, message):
     with pytest.raises(sf.InputError, match=message):
         sf.fit_circle_3d(points)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_wide_scatter_does_not_trap_the_search(seed):
+    rng = np.random.default_rng(seed)
+    points = sf.simulate_sphere(1500, 2 + seed % 2, outliers=0, rng=rng)
+    stray = points[: rng.integers(100, 600)]
+    stray[:] = rng.uniform(-15, 15, stray.shape)
+    proved = sf.fit(points, objective="least-squares", eps=3e-3, time_limit=0.1)
+    assert sf.fit(points, objective="least-squares").cost <= 1.005 * proved.cost

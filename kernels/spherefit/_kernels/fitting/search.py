@@ -132,6 +132,8 @@ def _inspect(cloud: Floats, sphere: Floats, smooth: bool) -> tuple[int, float]:
     price = margin * thickness * close
     if close >= enough * mass and (squares <= price * thickness if smooth else cost <= price):
         return _UNRIVALLED, thickness
+    if smooth:
+        return _SHARP if squares <= 0.45 * thickness * thickness * mass else _VAGUE, thickness
     # If the rest are many and not far off, they may be a second sphere, whose basin a sample hides.
     crowded = close < _MAJORITY * mass and cost < 0.33 * thickness * mass
     return _SHARP if close >= 0.4 * mass and not crowded else _VAGUE, thickness
@@ -186,7 +188,7 @@ def _explore(
                 clarity, thickness = _inspect(cloud, best.spheres[0], goal.squared)
                 if clarity == _UNRIVALLED:
                     return clarity, thickness
-        if failures >= _patience(best, n, goal.squared):
+        if failures >= _patience(best, n, goal.squared and clarity == _SHARP):
             break
     return clarity, thickness
 
@@ -230,9 +232,7 @@ def search(cloud: Floats, goal: Goal, state: State) -> tuple[Finalists, float]:
             sample = quick_sample(cloud, 60.0 * k, True, state)
     clarity, thickness = _explore(sample, goal, state, descent, best)
     alone = best.costs[1] > 1.25 * best.costs[0]
-    if n > 160 * k and not (
-        clarity == _UNRIVALLED or (alone and (clarity == _SHARP or goal.squared))
-    ):
+    if n > 160 * k and not (clarity == _UNRIVALLED or (alone and clarity == _SHARP)):
         # Where the cost is shallow, a small sample's basins are not the cloud's.
         best, sample, size = new_finalists(k, FINALISTS), cloud, max(_LARGE_SAMPLE, 100 * k)
         if n > 1.5 * size:
