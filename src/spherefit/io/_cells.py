@@ -105,12 +105,12 @@ def decimal_mark(numbers: Iterable[str], separator: str) -> tuple[str, bool]:
     raise InputError(_either_message(unsure[","]))
 
 
-def check_points_are_decimal(column: Iterable[str]) -> None:
+def check_points_are_decimal(cells: list[str]) -> None:
     """Refuse a column such as 1.500, 2.000, 567, whose points more likely mark thousands."""
-    cells = [_tidy(cell) for cell in column]
-    dotted = [cell for cell in cells if "." in cell]
-    if dotted and all(map(_EITHER.fullmatch, dotted)):
-        least = 10 * max(abs(float(cell)) for cell in dotted)
+    if all(_EITHER.fullmatch(_tidy(cell)) for cell in cells if "." in cell):
+        cells = list(map(_tidy, cells))
+        dotted = [cell for cell in cells if "." in cell]
+        least = 10 * max((abs(float(cell)) for cell in dotted), default=math.inf)
         if any(re.fullmatch(r"-?\d{2,3}", cell) and abs(int(cell)) > least for cell in cells):
             raise InputError(_either_message(dotted[0]))
 

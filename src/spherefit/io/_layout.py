@@ -75,7 +75,7 @@ def find_layout(
         numbers = (row[i] for row, k in pairs for i in filled if k[i] == NUMBER)
         decimal, grouped = decimal_mark(islice(numbers, 2000), separator)
         for i in filled if decimal == "." and separator != "," and not frames else []:
-            check_points_are_decimal(row[i] for row in rows)
+            check_points_are_decimal([row[i] for row in rows])
     times = ((i, CLOCK.search(row[i])) for i in sorted(text) for row in rows)
     clock = next((i for i, time in times if time and time[4]), None)
     preamble = lines[skipped : skipped + _LONGEST_PREAMBLE]
