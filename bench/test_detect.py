@@ -61,9 +61,11 @@ def test_ball_in_a_room(race, name):
 @BOTH
 def test_scanner_targets(race, data, name):
     def accuracy(errors):
-        return f"median {1e3 * np.median(errors):.2f} mm, worst {1e3 * errors.max():.2f} mm"
+        return f"median {np.median(errors):.2f} mm, worst {errors.max():.2f} mm"
 
-    run(race, "detect, NIST scans", name, recorded.scanner_targets(data), 2e-4, accuracy)
+    # In millimetres, where PCL does better than in the files' metres.
+    cases = [(1e3 * points, 1e3 * center) for points, center in recorded.scanner_targets(data)]
+    run(race, "detect, NIST scans", name, cases, 0.2, accuracy)
 
 
 @BOTH
