@@ -80,8 +80,9 @@ def test_weighted_quantile_with_ties(seed):
 @pytest.mark.parametrize("n", [0, 63, 64, 128, 333])
 def test_list_positive(n, share):
     values, out = np.floor(np.random.default_rng(n).random(n) + share), np.full(n + 1, -1)
+    values[::2] = 2 * values[::2] - 1  # negatives too
     found = selection.list_positive(values, out[:n])
-    assert out[:found].tolist() == np.flatnonzero(values).tolist()
+    assert out[:found].tolist() == np.flatnonzero(values > 0).tolist()
     assert out[n] == -1
 
 
