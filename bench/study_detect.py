@@ -39,7 +39,7 @@ def simulated(seeds):
 def scans(seeds):
     """Centre errors in millimetres, beside PCL at a range of thresholds."""
     data = Path(os.environ["SPHEREFIT_DATA"])
-    targets = [(1e3 * points, 1e3 * center) for points, center in recorded.scanner_targets(data)]
+    targets = recorded.scanner_targets_in_mm(data)
     profiles, free = recorded.ball_profiles(data), (0, math.inf)
     print("| Data | Radius | Method | Median | Worst | Within 0.05 mm |")
     for name, cases, radius, thresholds in [

@@ -63,9 +63,7 @@ def test_scanner_targets(race, data, name):
     def accuracy(errors):
         return f"median {np.median(errors):.2f} mm, worst {errors.max():.2f} mm"
 
-    # In millimetres, where PCL does better than in the files' metres.
-    cases = [(1e3 * points, 1e3 * center) for points, center in recorded.scanner_targets(data)]
-    run(race, "detect, NIST scans", name, cases, 0.2, accuracy)
+    run(race, "detect, NIST scans", name, recorded.scanner_targets_in_mm(data), 0.2, accuracy)
 
 
 @BOTH

@@ -19,6 +19,11 @@ def scanner_targets(data):
     return [(_load(path), _center(_load(path.with_name("t" + path.name)))) for path in paths]
 
 
+def scanner_targets_in_mm(data):
+    """The same in millimetres, where PCL does better than in metres."""
+    return [(1e3 * points, 1e3 * center) for points, center in scanner_targets(data)]
+
+
 def ball_profiles(data):
     """Whole frames, in millimetres. The reference fits the points that their authors labelled."""
     frames = [_load(path) for path in sorted((data / "ball-profiles").glob("*.csv"))]

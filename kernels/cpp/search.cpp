@@ -175,9 +175,7 @@ INLINED void Search::complete_in(Index begin, Index end) {
         if (!pass_through<Terms>(terms - 2, point) || !normalise(sphere, terms)) continue;
         const double bend = std::clamp(sphere[terms - 2], least_bend_, most_bend_);
         if (bend != sphere[terms - 2] && !resize(sphere, bend)) continue;
-        const double limit = podium_.cost_to_beat();
-        const double cost = cost_below<Terms>(cloud_, sphere, limit);
-        if (cost <= limit) podium_.offer(sphere, cost);
+        podium_.offer(sphere, cost_below<Terms>(cloud_, sphere, podium_.cost_to_beat()));
     }
 }
 

@@ -106,8 +106,9 @@ def _run(
         count = min(batch, left, 1 + _DISTANCES_PER_CALL // (n + 100 * k * k))
         try_tuples(cloud, cumulative, count, width, state, record)
         tried += count
-        by_weight = 1.0 - record[LOSS] / cumulative[-1] if len(cumulative) else 1.0
-        clean = min(max(min(record[INLIERS] / n, by_weight), 0.0) ** (k - 1), 1.0 - 1e-15)
-        if adaptive and clean > 0.0:
+        share = record[INLIERS] / n
+        if len(cumulative):
+            share = min(share, 1.0 - record[LOSS] / cumulative[-1])
+        if adaptive and (clean := min(max(share, 0.0) ** (k - 1), 1.0 - 1e-15)) > 0.0:
             needed = math.log1p(-confidence) / math.log1p(-clean)
     return record, "converged" if tried >= needed else "step-limit"

@@ -87,7 +87,7 @@ def _run(args: argparse.Namespace) -> int:
         if args.inliers and found:
             tables.append((report.display_name(file), _inlier_table(cloud, found)))
         if args.plot:
-            options.draw_fit(cloud, found, args.plot)
+            report.draw_fit(cloud, found, args.plot)
         return [_row(fit, cloud, args.json and not args.output) for fit in found]
 
     def analyse(file: str) -> list[report.Row]:

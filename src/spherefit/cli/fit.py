@@ -100,9 +100,10 @@ def _note(cloud: "Points", found: "sf.Fit", args: argparse.Namespace) -> str | N
 
     if args.circle_3d or found.objective == "thinnest":
         return None
-    if residuals.is_ring_in_space(cloud):
+    points, weights = residuals.sample(cloud, 600)
+    if residuals.is_ring_in_space(points):
         return _RING
-    return _FAR if residuals.most_lie_far(cloud, found) else None
+    return _FAR if residuals.most_lie_far(points, weights, found) else None
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -128,7 +129,7 @@ def _run(args: argparse.Namespace) -> int:
 
             plot.save_figure(plot.plot_roundness(cloud.points, found), args.polar)
         if args.plot:
-            options.draw_fit(cloud, found, args.plot)
+            report.draw_fit(cloud, found, args.plot)
         return [row | {"note": _note(cloud, found, args)}]
 
     code = report.report_files(args, analyse)

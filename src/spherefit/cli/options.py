@@ -10,7 +10,6 @@ from .._core.extras import require
 from .status import UsageError, say
 
 if TYPE_CHECKING:
-    from .._core.result import Fit
     from ..io import Points
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -91,17 +90,6 @@ def load_points(file: str, args: argparse.Namespace) -> "Points":
     if args.columns is None and len(cloud.columns) > 3 and cloud.columns[0].isdecimal():
         say(f"{file}: taking {len(cloud.columns)} dimensions; for x, y, z give --columns 1-3")
     return cloud
-
-
-def draw_fit(cloud: "Points", found: "Fit | list[Fit]", path: str) -> None:
-    """Save `plot_fit`'s picture, with the file's headers on its axes."""
-    from .. import plot
-
-    figure = plot.plot_fit(cloud.points, found)
-    for axis, header in zip("xyz", cloud.columns, strict=False):
-        if not header.isdecimal():
-            getattr(figure.axes[0], f"set_{axis}label")(header, parse_math=False)
-    plot.save_figure(figure, path)
 
 
 def add_radius(parser: argparse.ArgumentParser) -> None:

@@ -1,15 +1,19 @@
-"""Results on standard output: a record for one result, a table for several, or JSON lines."""
+"""Results as users see them: a record for one, a table for several, JSON lines or a picture."""
 
 import argparse
 import dataclasses
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._core.progress import progress_bar
 from . import status
 from .options import OutputPath
+
+if TYPE_CHECKING:
+    from .._core.result import Fit
+    from ..io import Points
 
 Row = dict[str, Any]
 
@@ -26,6 +30,17 @@ def fields(result: Any, **more: Any) -> Row:
 def display_name(file: str) -> str:
     """What reports and errors call an input file."""
     return "<stdin>" if file == "-" else file
+
+
+def draw_fit(cloud: "Points", found: "Fit | list[Fit]", path: str) -> None:
+    """Save `plot_fit`'s picture, with the file's headers on its axes."""
+    from .. import plot
+
+    figure = plot.plot_fit(cloud.points, found)
+    for axis, header in zip("xyz", cloud.columns, strict=False):
+        if not header.isdecimal():
+            getattr(figure.axes[0], f"set_{axis}label")(header, parse_math=False)
+    plot.save_figure(figure, path)
 
 
 def report_files(args: argparse.Namespace, analyse: Callable[[str], Sequence[Row]]) -> int:

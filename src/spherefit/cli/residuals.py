@@ -17,7 +17,7 @@ Columns = dict[str, NDArray[Any]]
 _SIGMAS_PER_MEDIAN = 1.4826  # Of the absolute value of normal noise.
 
 
-def _sample(cloud: Points, size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def sample(cloud: Points, size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Up to `size` usable points, and their weights."""
     n = len(cloud.points)
     rows = np.sort(np.random.default_rng(0).choice(n, size, False)) if n > size else slice(None)
@@ -35,9 +35,8 @@ def _median(values: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
     return float(values[order[np.searchsorted(below, below[-1] / 2)]])
 
 
-def most_lie_far(cloud: Points, fit: Fit) -> bool:
+def most_lie_far(points: NDArray[np.float64], weights: NDArray[np.float64], fit: Fit) -> bool:
     """Whether the typical point is far from the sphere, for the sphere's size or for the noise."""
-    points, weights = _sample(cloud, 600)
     if len(points) < 20:
         return False
     residuals = fit.residuals(points)
@@ -54,9 +53,8 @@ def most_lie_far(cloud: Points, fit: Fit) -> bool:
     return typical > 1.5 * noise
 
 
-def is_ring_in_space(cloud: Points) -> bool:
+def is_ring_in_space(points: NDArray[np.float64]) -> bool:
     """Whether three-dimensional points follow a circle, rather than cover a cap."""
-    points, _ = _sample(cloud, 600)
     if len(points) < 20 or points.shape[1] != 3:
         return False
     offsets = points - points.mean(axis=0)
@@ -69,7 +67,7 @@ def is_ring_in_space(cloud: Points) -> bool:
 
 def inlier_threshold(cloud: Points, fit: Fit) -> float:
     """Three standard deviations of the noise, estimated from the points within that distance."""
-    points, weights = _sample(cloud, 100_000)
+    points, weights = sample(cloud, 100_000)
     distances = np.abs(fit.residuals(points))
     threshold = np.inf
     for _ in range(3):

@@ -107,12 +107,12 @@ def decimal_mark(numbers: Iterable[str], separator: str) -> tuple[str, bool]:
 
 def check_points_are_decimal(cells: list[str]) -> None:
     """Refuse a column such as 1.500, 2.000, 567, whose points more likely mark thousands."""
-    if all(_EITHER.fullmatch(_tidy(cell)) for cell in cells if "." in cell):
-        cells = list(map(_tidy, cells))
-        dotted = [cell for cell in cells if "." in cell]
-        least = 10 * max((abs(float(cell)) for cell in dotted), default=math.inf)
-        if any(re.fullmatch(r"-?\d{2,3}", cell) and abs(int(cell)) > least for cell in cells):
-            raise InputError(_either_message(dotted[0]))
+    dotted = [cell for cell in cells if "." in cell]
+    if not dotted or not all(_EITHER.fullmatch(_tidy(cell)) for cell in dotted):
+        return
+    least = 10 * max(abs(float(_tidy(cell))) for cell in dotted)
+    if any(re.fullmatch(r"-?\d{2,3}", c) and abs(int(c)) > least for c in map(_tidy, cells)):
+        raise InputError(_either_message(_tidy(dotted[0])))
 
 
 def _either_message(cell: str) -> str:

@@ -18,11 +18,13 @@ from numpy.typing import NDArray
 from .._core.extras import polars, require
 from ..errors import InputError
 from . import _gocator
+from ._image import JPEG_MAGIC
 from ._sheet import Sheet, from_array, from_columns, widen
 from ._spool import spool
 from ._stream import Source, blocks, opened, source_name
 from ._text import text_sheet
 
+NPY_MAGIC, ZIP_MAGIC = b"\x93NUMPY", b"PK\x03\x04"
 _BATCH = 1 << 19
 _BINARY_SUFFIXES = (".npy", ".npz", ".xlsx", ".parquet", ".ply", ".las", ".laz")
 # Some of these would pass for text, with faces or matrices taken for points.
@@ -59,7 +61,7 @@ def sheet_of(
             raise InputError(f"this is no {os.path.splitext(name)[1]} file, or it is corrupt")
         if name.lower().endswith(_UNREAD_SUFFIXES):
             raise InputError("spherefit does not read this format: export the points as PLY or CSV")
-        if name.lower().endswith(_PICTURE_SUFFIXES) or head.startswith((b"\x89PNG", b"\xff\xd8")):
+        if name.lower().endswith(_PICTURE_SUFFIXES) or head.startswith((b"\x89PNG", JPEG_MAGIC)):
             raise InputError(
                 "this is a picture: to find circles in it, use spherefit detect --image"
             )
@@ -224,8 +226,8 @@ def _las(path: str, *_: object) -> Sheet:
 
 
 _DECODERS: list[tuple[bytes | tuple[bytes, ...], Callable[..., Sheet]]] = [
-    (b"\x93NUMPY", _npy),
-    (b"PK\x03\x04", _zip),
+    (NPY_MAGIC, _npy),
+    (ZIP_MAGIC, _zip),
     (b"PAR1", _parquet),
     ((b"ply\n", b"ply\r"), _ply),
     ((b"# .PCD", b"VERSION .", b"VERSION 0."), _pcd),

@@ -9,7 +9,7 @@ from .._core.extras import require
 from ..errors import InputError, TooLargeError
 from ._stream import Source, opened, source_name
 
-_JPEG = b"\xff\xd8"
+JPEG_MAGIC = b"\xff\xd8"
 
 
 def read_images(source: Source) -> list[NDArray[Any]]:
@@ -21,7 +21,7 @@ def read_images(source: Source) -> list[NDArray[Any]]:
             raise InputError("the file is empty")
         # IMREAD_UNCHANGED keeps alpha, but would leave a camera's JPEG lying on its side.
         upright = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-        flags = upright if content.startswith(_JPEG) else cv2.IMREAD_UNCHANGED
+        flags = upright if content.startswith(JPEG_MAGIC) else cv2.IMREAD_UNCHANGED
         try:
             decoded, frames = cv2.imdecodemulti(np.frombuffer(content, np.uint8), flags)
         except cv2.error as error:

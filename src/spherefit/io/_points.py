@@ -86,7 +86,7 @@ def read_points(
         values = table.read(picks + weight)
         points = values[:, : len(picks)]
         for i, column in zip(picks, points.T, strict=True):
-            if np.isnan(column[:1]).any() and np.isnan(column).all() and not table.is_array:
+            if not table.is_array and np.isnan(column[:1]).any() and np.isnan(column).all():
                 _columns.refuse(table, f"column {table.label(i)} is empty", i)
         if not named:  # A label may be constant over the rows that were sampled first.
             keep = _columns.by_content(table, picks, spread(points))

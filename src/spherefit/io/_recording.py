@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from . import _gocator
 from ._columns import name_and_unit
-from ._formats import sheet_of
+from ._formats import NPY_MAGIC, ZIP_MAGIC, sheet_of
 from ._header import is_word
 from ._layout import find_layout
 from ._plan import (
@@ -143,7 +143,7 @@ def iter_frames(
         if _gocator.is_export(stream.peek(64)[:64]):
             yield from (Frame(*profile) for profile in _gocator.read_profiles(stream))
             return
-        if stream.peek(6).startswith((b"PK\x03\x04", b"\x93NUMPY")):
+        if stream.peek(6).startswith((ZIP_MAGIC, NPY_MAGIC)):
             raise InputError("only text is read frame by frame: name this file instead")
         with as_text(stream) as text:
             lines = (line.rstrip("\n") for line in text)

@@ -154,18 +154,12 @@ def _add_slopes(
     k, scratch, gradient = len(sphere), model.scratch, model.terms[len(sphere)]
     power, ratio, pull, gaps = scratch[_POWER], scratch[_RATIO], scratch[_PULL], scratch[_GAP]
     margins, weights, norms = scratch[_SPARE], cloud[k, start:], cloud[k - 2, start:]
-    a, b, c = cloud[0, start:], cloud[1, start:], cloud[2, start:]
-    fa, fb, fc, bend, offset = (
-        sphere[0],
-        sphere[1],
-        sphere[2] * (k > 4),
-        sphere[k - 2],
-        sphere[k - 1],
-    )
-    if k > 5:
+    a, b, c, bend = cloud[0, start:], cloud[1, start:], cloud[2, start:], sphere[k - 2]
+    if k <= 5:
+        fa, fb, fc, fn, offset = sphere[0], sphere[1], sphere[2] * (k == 5), bend, sphere[k - 1]
+    else:  # Too many rows for the loop: the powers are summed first, and stand in for the third.
         combine(cloud, start, sphere, scratch[0, :size])
-        c, fa, fb, fc = scratch[0], 0.0, 0.0, 1.0
-    fn, offset = bend * (k <= 5), offset * (k <= 5)
+        c, fa, fb, fc, fn, offset = scratch[0], 0.0, 0.0, 1.0, 0.0, 0.0
     squared, cutoff = goal.squared, goal.cutoff
     per_focus, per_reach = reciprocal(view.focus), reciprocal(view.reach)
     cost = sa = sb = sc = sn = total = 0.0

@@ -150,13 +150,13 @@ def _members(k: int) -> int:
 
 
 @scalar
-def _patience(best: Finalists, n: int, smooth: bool) -> float:
+def _patience(best: Finalists, n: int, easy: bool) -> float:
     """How many starts in a row must fail to improve: more where optima are close or cheap."""
     rivals = 0.0
     for cost in best.costs[1:]:
         rivals += 1.0 if cost <= 1.1 * best.costs[0] else 0.3 * (cost < math.inf)
-    cheapness = 1.0 + (60.0 if smooth else 150.0) / (n + 20.0)
-    return ((3.5 if smooth else 10.0) + 8.0 * rivals) * cheapness
+    cheapness = 1.0 + (60.0 if easy else 150.0) / (n + 20.0)
+    return ((3.5 if easy else 10.0) + 8.0 * rivals) * cheapness
 
 
 @driver
@@ -170,6 +170,7 @@ def _explore(
     for attempt in range(max(5, 5000 // (k * k))):
         # Every other sample is tiny, to reach optima in narrow basins.
         tiny = attempt % 2 == 1
+        # An even draw adds a point. In the plane, 8k fill two of the tuple search's blocks.
         size, peel = k + 2.0 if tiny else 8.0 * k - 1.0, attempt > 0 and not tiny
         coreset = quick_sample(cloud, size, peel, state)
         best_tuples(coreset, _members(k), goal.low, goal.high, spheres, costs)
